@@ -1,0 +1,138 @@
+//! How a dictionary lies on a GPU: its shards, and whether they stay there.
+
+use super::{DictionaryShape, FilterTile, Rank, RouteKernel, RouteLaunch, Slot, Step, word_bytes};
+use crate::{Allocation, Device, Kernel, Launch, Limit, Refusal, Result, fit::{Grid, Split}};
+
+/// The layout of a dictionary on a device. It does not depend on the rows or on `top`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DictionaryPlan {
+    /// The dictionary.
+    pub shape: DictionaryShape,
+    /// Its items, cut into shards that each fit a binding and hold whole blocks.
+    pub shards: Split,
+    /// Whether every shard stays on the device. If not, each batch of rows uploads them in turn.
+    pub resident: bool,
+    /// The f16 copy of each shard, if the tensor-core filter may run.
+    pub half: Option<HalfLayout>,
+}
+
+/// The f16 copy of a shard: for each chunk of 64 values, for each member of a block, one
+/// 128-byte line for each candidate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HalfLayout {
+    /// Chunks in a vector.
+    pub chunks: usize,
+    /// Candidates, padded so that a cube's run of groups is always whole.
+    pub candidates: usize,
+}
+
+impl HalfLayout {
+    const PADDING: usize = 16;
+
+    /// Units that share a vector when it is rounded.
+    pub(super) fn lanes(self) -> u32 {
+        if self.chunks <= 2 { 8 } else { 32 }
+    }
+
+    /// Cubes that round `vectors` vectors.
+    pub(super) fn cubes(self, vectors: usize) -> u64 {
+        vectors.div_ceil((RouteKernel::HALVE_UNITS / self.lanes()) as usize) as u64
+    }
+}
+
+impl DictionaryPlan {
+    /// Streamed shards larger than this overlap no better.
+    const STREAMED_SHARD_BYTES: u64 = 1 << 30;
+
+    /// Lays out a dictionary, leaving part of `budget` to the routes that will use it.
+    pub fn new(shape: &DictionaryShape, device: &Device, budget: u64) -> Result<Self> {
+        shape.validate()?;
+        Limit::Units.check("route", 1, device.limits.max_units_1d().into())?;
+        let block_bytes = word_bytes([shape.rank.block(), item_words(shape)]);
+        let what = if shape.rank.block() == 1 { "one item" } else { "one block of items" };
+        Limit::Binding.check(what, block_bytes, device.max_array_bytes())?;
+
+        let plain = device.max_array_bytes() / block_bytes;
+        let layouts = [(true, half_candidates(shape, device).min(plain)), (false, plain)];
+        let layouts = layouts.into_iter().filter(|&(_, most)| most > 0);
+        let room = budget - (budget / 4).min(1 << 30);
+        let resident = layouts.clone().map(|(half, most)| Self::cut(shape, most, true, half));
+        // Two streamed shards and an f16 copy take about half of the budget.
+        let streamed_most = (budget / 6).min(Self::STREAMED_SHARD_BYTES) / block_bytes;
+        let streamed = layouts.map(|(half, most)| Self::cut(shape, most.min(streamed_most), false, half));
+        let mut plans = resident.chain(streamed);
+        let smallest = || Self::cut(shape, 1, shape.candidates() <= 2, false);
+        let plan = plans.find(|plan| plan.bytes() <= room).unwrap_or_else(smallest);
+        Limit::Memory.check("the smallest shard of the dictionary", plan.bytes(), budget)?;
+        Ok(plan)
+    }
+
+    fn cut(shape: &DictionaryShape, most_candidates: u64, resident: bool, half: bool) -> Self {
+        let most = usize::try_from(most_candidates).unwrap_or(usize::MAX);
+        let candidates = Split::even(shape.candidates(), most, 1).piece();
+        let half = (half && candidates >= super::filter::MIN_CANDIDATES).then(|| HalfLayout {
+            chunks: shape.dim.div_ceil(FilterTile::DEPTH),
+            candidates: candidates.next_multiple_of(HalfLayout::PADDING),
+        });
+        let shards = Split::new(shape.items, candidates * shape.rank.block());
+        Self { shape: *shape, shards, resident, half }
+    }
+
+    /// Values between two items or two padded rows: `dim`, rounded up to a multiple of four.
+    pub fn pitch(&self) -> usize {
+        self.shape.dim.next_multiple_of(4)
+    }
+
+    /// Bytes that `items` items fill in a shard: their values, then four words for each bias.
+    pub fn shard_bytes(&self, items: usize) -> u64 {
+        word_bytes([items, item_words(&self.shape)])
+    }
+
+    /// Whether the filter adds an offset to each item's score.
+    pub fn has_offsets(&self) -> bool {
+        self.shape.bias || self.shape.rank == Rank::L2
+    }
+
+    /// The buffers of one of the [`Slot::DICTIONARY`] slots.
+    pub fn allocation(&self, slot: Slot) -> Allocation {
+        let copies = |streamed: usize| self.shards.count().min(if self.resident { usize::MAX } else { streamed });
+        let block = self.shape.rank.block();
+        match (slot, self.half) {
+            (Slot::Items, _) => slot.of(self.shard_bytes(self.shards.piece()), copies(2)),
+            (Slot::HalfItems, Some(half)) => slot.of(word_bytes([half.chunks, block, half.candidates, 32]), copies(1)),
+            (Slot::Offsets, Some(half)) => {
+                slot.of(word_bytes([if self.has_offsets() { block * half.candidates } else { 4 }]), copies(1))
+            }
+            (Slot::Bounds, Some(_)) => slot.of(16, copies(1)),
+            _ => slot.of(0, 0),
+        }
+    }
+
+    /// The memory that it holds during a route.
+    pub fn bytes(&self) -> u64 {
+        Allocation::sum(Slot::DICTIONARY.map(|slot| self.allocation(slot)))
+    }
+
+    /// The launch that makes a shard's f16 copy, if it has one.
+    pub fn halve(&self, device: &Device) -> Result<Option<RouteLaunch>, Refusal> {
+        let Some(half) = self.half else { return Ok(None) };
+        let kernel = Kernel::Route(RouteKernel::HalveItems { lanes: half.lanes() });
+        let grid = device.grid_for(&kernel, half.cubes(half.candidates * self.shape.rank.block()))?;
+        Ok(Some(Launch { kernel, grid, step: Step::HalveItems }))
+    }
+}
+
+fn item_words(shape: &DictionaryShape) -> usize {
+    shape.dim.next_multiple_of(4) + if shape.bias { 4 } else { 0 }
+}
+
+/// The most candidates whose f16 copy fits a binding and a launch; 0 if the filter cannot run.
+fn half_candidates(shape: &DictionaryShape, device: &Device) -> u64 {
+    if super::filter::obstacle(shape, device).is_some() {
+        return 0;
+    }
+    let block = shape.rank.block();
+    let by_binding = device.max_array_bytes() / word_bytes([shape.dim.div_ceil(FilterTile::DEPTH), block, 32]);
+    let most = by_binding.min(Grid::capacity(&device.limits) / block as u64);
+    most - most % HalfLayout::PADDING as u64
+}

@@ -1,0 +1,195 @@
+//! The tensor-core filter: f16 scores pick candidates, and f32 rescoring ranks them.
+//!
+//! A shard's candidates are dealt into groups like cards: candidate `c` goes to group
+//! `c % groups`, so similar neighbours part. The filter keeps each group's best three scores.
+//! A group whose third score is still in the running is rescored whole, so there must be enough
+//! groups to make that rare.
+
+use super::{
+    DictionaryPlan, DictionaryShape, FilterKernel, FilterTile, Fold, HalfLayout, PoolShape, Rank,
+    RouteKernel, word_bytes,
+};
+use crate::{Device, Kernel};
+
+/// Below this many candidates in a shard, the plain scan is as fast.
+pub(super) const MIN_CANDIDATES: usize = 256;
+/// Cells in a group. A score carries its cell's number in its low 12 bits.
+const MAX_CELLS: usize = 1 << 12;
+const POOL_UNITS: [usize; 6] = [32, 64, 128, 256, 512, 1024];
+
+/// The shape of the filter's launches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FilterPlan {
+    /// The filter's variant.
+    pub kernel: FilterKernel,
+    /// The layout of the f16 items.
+    pub half: HalfLayout,
+    /// Groups in a shard.
+    pub groups: usize,
+    /// Candidates in a group.
+    pub rounds: usize,
+    /// Steps in which a cube walks its groups.
+    pub steps: usize,
+    /// Cubes that the device runs at once. Each takes tiles until none are left.
+    pub cubes: usize,
+    /// The rescoring cube.
+    pub pool: PoolShape,
+    /// Items that each of its planes rescores at a time.
+    pub lanes: u32,
+}
+
+/// Why no route against this dictionary can use the filter.
+pub(super) fn obstacle(shape: &DictionaryShape, device: &Device) -> Option<&'static str> {
+    let halve = Kernel::Route(RouteKernel::HalveItems { lanes: 32 });
+    if !device.capabilities.tensor_cores || device.plane_width() != Some(32) || device.admit(&halve).is_err() {
+        Some("no usable tensor cores")
+    } else if !(16..=1 << 16).contains(&shape.dim) {
+        Some("the filter takes 16 to 65536 values an item")
+    } else if shape.candidates() < MIN_CANDIDATES {
+        Some("too few items for the filter to pay")
+    } else {
+        None
+    }
+}
+
+fn tune(name: &str) -> Option<usize> {
+    std::env::var(name).ok()?.parse().ok()
+}
+
+impl FilterPlan {
+    /// Plans the filter for batches of `rows` rows, or says why the plain scan runs instead.
+    pub(super) fn new(rows: usize, kept: usize, dictionary: &DictionaryPlan, device: &Device) -> Result<Self, &'static str> {
+        let shape = dictionary.shape;
+        let half = dictionary.half.ok_or_else(|| obstacle(&shape, device).unwrap_or("no room for an f16 copy"))?;
+        let (block, candidates) = (shape.rank.block(), half.candidates);
+        if candidates < 16 * kept {
+            return Err("top is too large a share of the items for the filter to pay");
+        }
+        let processors = device.processors.unwrap_or(128).max(1) as usize;
+        let lanes = tune("TW_LANES").unwrap_or(rescoring_lanes(dictionary.pitch()) as usize) as u32;
+        let pool = choose_pool(rows < 4 * processors, kept, block, lanes, device)
+            .ok_or("top or the block is too large for a rescoring cube")?;
+        let tile = choose_tile(rows, device).ok_or("no filter tile fits the device")?;
+        let cell = tune("TW_CELL").unwrap_or(choose_cell(tile, candidates, kept, shape.dim));
+        let fold = match shape.rank {
+            Rank::Dot | Rank::L2 => Fold::Max(cell),
+            Rank::Abs => Fold::MaxAbs(cell),
+            Rank::Block(_) => Fold::Squares,
+        };
+        let kernel = variant(tile, fold, dictionary.has_offsets(), device);
+        let resident = (device.limits.max_shared_bytes / tile.shared_bytes()).min(8 / tile.planes()).max(1);
+        let cubes = processors * tune("TW_RES").unwrap_or(resident);
+
+        // With c survivors in g groups, c³/6g² groups hold three. Rescoring those should add
+        // under a twentieth to the work.
+        let cells = candidates / fold.cell();
+        let survivors = 1.25 * kept as f64 + 2.0;
+        let sparse = (3.3 * survivors * survivors * cells as f64).cbrt() as usize;
+        let fewest_groups = tune("TW_GROUPS").unwrap_or(sparse.max(4 * kept).max(cells.div_ceil(MAX_CELLS / 2)));
+        let row_tiles = rows.div_ceil(tile.rows());
+        let busy_groups = (cubes / row_tiles) * tile.groups();
+        let most_rounds = candidates.div_ceil(fewest_groups.max(busy_groups));
+        let most_steps = (most_rounds * block).div_ceil(tile.positions());
+
+        let with_steps = |steps: usize| {
+            let rounds = steps * tile.positions() / block;
+            let groups = candidates.div_ceil(rounds.max(1)).next_multiple_of(tile.groups());
+            (rounds > 0).then_some(Self { kernel, half, groups, rounds, steps, cubes, pool, lanes })
+        };
+        // The last wave of tiles should be nearly full. Each tile costs about a stage to close.
+        let stages_in_all = |plan: &Self| plan.tiles(rows).div_ceil(cubes) * (plan.steps * half.chunks + 1);
+        let choices = (most_steps.div_ceil(2)..=most_steps).rev().take(32).filter_map(with_steps);
+        choices.min_by_key(stages_in_all).ok_or("no filter tile fits the device")
+    }
+
+    /// Tiles of rows by groups that cover `rows` rows.
+    pub fn tiles(&self, rows: usize) -> usize {
+        rows.div_ceil(self.kernel.tile.rows()) * (self.groups / self.kernel.tile.groups())
+    }
+
+    /// `rows`, padded to whole tiles.
+    pub fn padded_rows(&self, rows: usize) -> usize {
+        rows.next_multiple_of(self.kernel.tile.rows())
+    }
+
+    /// The low bits of a kept score that number its cell within its group.
+    pub fn cell_mask(&self) -> u32 {
+        self.rounds.div_ceil(self.kernel.fold.cell()).next_power_of_two() as u32 - 1
+    }
+
+    pub(super) fn half_row_bytes(&self, rows: usize) -> u64 {
+        word_bytes([self.padded_rows(rows), self.half.chunks, 32])
+    }
+
+    pub(super) fn key_bytes(&self, rows: usize) -> u64 {
+        word_bytes([rows, 3, self.groups])
+    }
+}
+
+fn variant(tile: FilterTile, fold: Fold, offsets: bool, device: &Device) -> FilterKernel {
+    let bulk = tune("TW_BULK").map_or(device.capabilities.bulk_copy, |b| b > 0);
+    FilterKernel { tile, fold, offsets, bulk, slack: tune("TW_SLACK").unwrap_or(usize::from(tile.stages > 3 && tile.planes() > 4)) }
+}
+
+fn tiles(device: &Device) -> impl Iterator<Item = FilterTile> + '_ {
+    let fits = |&tile: &FilterTile| {
+        device.admit(&Kernel::Route(RouteKernel::Filter(variant(tile, Fold::Squares, false, device)))).is_ok()
+    };
+    FilterTile::ALL.into_iter().filter_map(|tile| tile.fitted(device)).filter(fits)
+}
+
+/// The shortest tile that holds all the rows, or the tallest.
+fn choose_tile(rows: usize, device: &Device) -> Option<FilterTile> {
+    if let Some(t) = tune("TW_TILE") {
+        return Some(FilterTile { planes_down: t / 10000, planes_across: t / 1000 % 10, row_fragments: t / 100 % 10, item_fragments: t / 10 % 10, stages: t % 10 });
+    }
+    tiles(device).filter(|tile| tile.rows() >= rows).last().or_else(|| tiles(device).next())
+}
+
+/// The cell size with the least cost in picoseconds a row, as measured on an H100: ranking
+/// takes six operations a cell, and rescoring reads every item of each surviving cell.
+fn choose_cell(tile: FilterTile, candidates: usize, kept: usize, dim: usize) -> usize {
+    let cost = |&cell: &usize| candidates / 15 * (5 + cell) / cell + kept * cell * (3 * dim / 2 + 35);
+    cells(tile).min_by_key(cost).unwrap_or(1)
+}
+
+/// Short tiles are bound by memory, and gain nothing from cells.
+fn cells(tile: FilterTile) -> impl Iterator<Item = usize> {
+    Fold::CELLS.into_iter().filter(move |&cell| cell == 1 || tile.rows() >= 128)
+}
+
+fn rescoring_lanes(pitch: usize) -> u32 {
+    if pitch <= 64 { 16 } else { 8 }
+}
+
+/// A cube with about four units to a slot, and more when there are too few rows to fill the device.
+fn choose_pool(few_rows: bool, kept: usize, block: usize, lanes: u32, device: &Device) -> Option<PoolShape> {
+    let wanted = tune("TW_POOL").unwrap_or((4 * kept).min(256).max(kept).max(if few_rows { 256 } else { 0 }));
+    let fits = |&pool: &PoolShape| {
+        let kernel = Kernel::Route(RouteKernel::Rescore { pool, lanes, l2: false });
+        pool.units >= kept && pool.round() >= block && device.admit(&kernel).is_ok()
+    };
+    let pools = POOL_UNITS.into_iter().map(|units| PoolShape::new(units, device)).filter(fits);
+    pools.clone().find(|pool| pool.units >= wanted).or_else(|| pools.clone().next_back())
+}
+
+/// The variants of the tensor-core kernels.
+pub(super) fn variants(device: &Device) -> Vec<RouteKernel> {
+    let mut all = Vec::new();
+    if !device.capabilities.tensor_cores {
+        return all;
+    }
+    for lanes in [8, 32] {
+        all.extend([RouteKernel::HalveItems { lanes }, RouteKernel::HalveRows { lanes }]);
+    }
+    for flag in [false, true] {
+        for tile in tiles(device) {
+            let folds = cells(tile).flat_map(|cell| [Fold::Max(cell), Fold::MaxAbs(cell)]).chain([Fold::Squares]);
+            all.extend(folds.map(|fold| RouteKernel::Filter(variant(tile, fold, flag, device))));
+        }
+        for pool in POOL_UNITS.map(|units| PoolShape::new(units, device)) {
+            all.extend([8, 16].map(|lanes| RouteKernel::Rescore { pool, lanes, l2: flag }));
+        }
+    }
+    all
+}

@@ -1,0 +1,275 @@
+//! The whole plan of a route on a GPU: batches of rows against shards of items.
+
+use super::{
+    DictionaryPlan, FilterPlan, Motion, Rank, RouteKernel, RouteLaunch, RouteShape, ScanPlan, Slot,
+    Source, Step, word_bytes,
+};
+use crate::{Device, Kernel, Launch, Limit, Refusal, Result, fit::Split};
+
+/// Where a call's rows come from and its answer goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// Host slices, which are streamed.
+    Host,
+    /// Device buffers.
+    Device,
+}
+
+/// How a route runs on a GPU.
+#[derive(Clone, Debug, PartialEq)]
+pub struct GpuRoutePlan {
+    /// The job.
+    pub shape: RouteShape,
+    /// Where its rows and answer are.
+    pub location: Location,
+    /// The device.
+    pub device: Device,
+    /// The memory that it may use, the dictionary included.
+    pub budget: u64,
+    /// The dictionary's layout.
+    pub dictionary: DictionaryPlan,
+    /// The rows, cut into batches.
+    pub batches: Split,
+    /// The plain scan: the whole route, or the fallback for rows that the filter flags.
+    pub scan: ScanPlan,
+    /// The tensor-core filter, or why it does not run.
+    pub filter: Result<FilterPlan, &'static str>,
+}
+
+/// Scratch that any job may use, however small its score matrix.
+const FREE_SCRATCH_BYTES: u64 = 32 << 20;
+/// The largest score tile. Larger ones are no faster.
+const MAX_TILE_SCORES: usize = 1 << 26;
+/// Batches are cut to a multiple of this, which is the tallest tile.
+const ROW_STEP: usize = 256;
+
+impl GpuRoutePlan {
+    /// Plans a dictionary and one route of host rows against it.
+    pub fn for_shape(shape: &RouteShape, device: &Device, budget: u64) -> Result<Self> {
+        let dictionary = DictionaryPlan::new(&shape.dictionary, device, budget)?;
+        Self::new(shape.rows, shape.top, &dictionary, Location::Host, device, budget)
+    }
+
+    /// Plans a route against a dictionary that is already laid out.
+    pub fn new(rows: usize, top: usize, dictionary: &DictionaryPlan, location: Location, device: &Device, budget: u64) -> Result<Self> {
+        let shape = RouteShape { rows, top, dictionary: dictionary.shape };
+        shape.validate()?;
+        let draft = Draft { shape, dictionary, location, device, budget };
+        let why_not = match draft.filtered() {
+            Ok(plan) => return Ok(plan),
+            Err(why_not) => why_not,
+        };
+        Ok(draft.scanned(why_not)?)
+    }
+
+    /// The filter, if it runs.
+    pub fn filter(&self) -> Option<&FilterPlan> {
+        self.filter.as_ref().ok()
+    }
+
+    /// The name of the path that runs.
+    pub fn variant(&self) -> &'static str {
+        match (self.filter(), self.scan.pool) {
+            _ if self.shape.is_empty() => "empty",
+            (Some(filter), _) if filter.kernel.tile.rows() <= 16 => "tensor-core-few-rows",
+            (Some(_), _) => "tensor-core",
+            (None, None) => "scan-radix",
+            (None, Some(pool)) if pool.plane.is_some() => "scan-planes",
+            (None, Some(_)) => "scan",
+        }
+    }
+
+    /// Slots in each row's list. Rescoring merges as it goes, so it needs only one.
+    pub fn list_slots(&self) -> usize {
+        if self.filter.is_ok() { 1 } else { self.scan.slots }
+    }
+
+    /// Whether every batch of a device buffer starts at an offset that can be bound.
+    pub fn binds_in_place(&self) -> bool {
+        self.batches.count() <= 1 || word_bytes([self.batches.piece()]).is_multiple_of(self.device.alignment)
+    }
+
+    /// The kernel and grid that carry out `step`.
+    ///
+    /// # Panics
+    /// If `step` belongs to the filter and this plan has none.
+    pub fn launch(&self, step: Step) -> Result<RouteLaunch, Refusal> {
+        let (scan, pitch, l2) = (&self.scan, self.dictionary.pitch(), self.shape.dictionary.rank == Rank::L2);
+        let (units, tile) = (scan.units, scan.tile);
+        let each = |rows: usize, width: usize| (rows as u64).saturating_mul(width as u64);
+        let unit_each = |rows: usize, width: usize| each(rows, width).div_ceil(units.into());
+        let filter = || self.filter().expect("the step belongs to a plan with a filter");
+        let moving = |motion, rows, width| (RouteKernel::Move { units, motion }, unit_each(rows, width));
+        let (kernel, cubes) = match &step {
+            Step::Pad { rows } => moving(Motion::Pad, *rows, pitch),
+            Step::Score { rows, items } => {
+                (RouteKernel::Score { tile, l2 }, each(rows.div_ceil(tile.rows()), items.len().div_ceil(tile.items())))
+            }
+            Step::Norms { rows, blocks } => (RouteKernel::Norms { units }, unit_each(*rows, *blocks)),
+            Step::Select { rows, candidates, .. } => {
+                (scan.selector(Source::Scores), each(*rows, scan.segments_of(candidates.len())))
+            }
+            Step::Merge { rows, .. } => (scan.selector(Source::Lists), *rows as u64),
+            Step::Sort { rows, .. } => (RouteKernel::Sort { units }, unit_each(*rows, scan.kept)),
+            Step::HalveItems => {
+                return Ok(self.dictionary.halve(&self.device)?.expect("the dictionary has an f16 copy"));
+            }
+            Step::HalveRows { rows } => {
+                let half = filter().half;
+                (RouteKernel::HalveRows { lanes: half.lanes() }, half.cubes(filter().padded_rows(*rows)))
+            }
+            Step::Filter { rows } => (RouteKernel::Filter(filter().kernel), filter().tiles(*rows).min(filter().cubes) as u64),
+            Step::Rescore { rows } => (RouteKernel::Rescore { pool: filter().pool, lanes: filter().lanes, l2 }, *rows as u64),
+            Step::GatherRows { flagged } => moving(Motion::Gather, flagged.len(), pitch),
+            Step::GatherLists { flagged } => moving(Motion::Gather, flagged.len(), 2 * scan.kept),
+            Step::ScatterLists { flagged } => moving(Motion::Scatter, flagged.len(), 2 * scan.kept),
+            Step::Emit { rows } => (RouteKernel::Emit { units }, unit_each(*rows, self.shape.top)),
+            Step::Count { rows } => (RouteKernel::Count { units }, unit_each(*rows, 1)),
+        };
+        let kernel = Kernel::Route(kernel);
+        Ok(Launch { grid: self.device.grid_for(&kernel, cubes)?, kernel, step })
+    }
+
+    /// The steps that score a batch of `rows` rows against shard number `shard`.
+    pub fn steps(&self, rows: usize, shard: usize) -> impl Iterator<Item = Step> + '_ {
+        let filtered = self.filter.is_ok();
+        let pad = shard == 0 && self.dictionary.pitch() != self.shape.dictionary.dim;
+        let halve = filtered && !self.dictionary.resident;
+        let lead = [pad.then_some(Step::Pad { rows }), halve.then_some(Step::HalveItems)];
+        let filter = filtered.then_some([Step::HalveRows { rows }, Step::Filter { rows }, Step::Rescore { rows }]);
+        let scan = (!filtered).then(|| self.scan_steps(rows, shard));
+        lead.into_iter().flatten().chain(filter.into_iter().flatten()).chain(scan.into_iter().flatten())
+    }
+
+    /// The steps that scan shard number `shard` for the `flagged` rows that the filter left.
+    pub fn rescan_steps(&self, flagged: usize, shard: usize) -> impl Iterator<Item = Step> + '_ {
+        Split::new(flagged, self.scan.tiling.n_rows).ranges().flat_map(move |flagged| {
+            let lists = (shard > 0).then(|| Step::GatherLists { flagged: flagged.clone() });
+            let gather = [Step::GatherRows { flagged: flagged.clone() }].into_iter().chain(lists);
+            gather.chain(self.scan_steps(flagged.len(), shard)).chain([Step::ScatterLists { flagged }])
+        })
+    }
+
+    /// The steps that write a batch's answer after its last shard.
+    pub fn output_steps(&self, rows: usize) -> [Step; 2] {
+        [Step::Emit { rows }, Step::Count { rows }]
+    }
+
+    fn scan_steps(&self, rows: usize, shard: usize) -> impl Iterator<Item = Step> + '_ {
+        let last = shard + 1 == self.dictionary.shards.count();
+        let sort = last.then(|| self.scan.sort_steps(rows));
+        self.scan.steps(rows, self.dictionary.shards.range(shard)).chain(sort.into_iter().flatten())
+    }
+
+    /// A few steps, among which is the largest launch of every kernel.
+    pub(super) fn largest_steps(&self) -> impl Iterator<Item = Step> + '_ {
+        let (rows, last) = (self.batches.piece(), self.dictionary.shards.count().saturating_sub(1));
+        let scan_rows = self.scan.tiling.n_rows;
+        let steps = (!self.shape.is_empty()).then(|| {
+            let rescan = self.filter.is_ok().then(|| {
+                let moves = [Step::GatherLists { flagged: 0..scan_rows }, Step::ScatterLists { flagged: 0..scan_rows }];
+                self.rescan_steps(scan_rows, 0).take(8).chain(moves)
+            });
+            let merge = (last > 0).then_some(Step::Merge { rows: scan_rows, slots: 0..2 });
+            let rest = merge.into_iter().chain(self.scan.sort_steps(scan_rows).take(1));
+            self.steps(rows, 0).take(8).chain(rescan.into_iter().flatten()).chain(rest).chain(self.output_steps(rows))
+        });
+        steps.into_iter().flatten()
+    }
+
+    fn check(&self) -> Result<(), Refusal> {
+        for slot in Slot::all() {
+            let allocation = self.allocation(slot);
+            let bytes = if allocation.copies > 0 { allocation.bytes } else { 0 };
+            if Slot::OUTPUTS.contains(&slot) {
+                Limit::Buffer.check(allocation.name, bytes, self.device.max_buffer_bytes)?;
+            } else {
+                // A batch must fit a binding even when it is bound in place.
+                let in_place = Slot::STAGED.contains(&slot) && !self.shape.is_empty();
+                let bytes = if in_place { allocation.bytes } else { bytes };
+                Limit::Binding.check(allocation.name, bytes, self.device.max_array_bytes())?;
+            }
+        }
+        Limit::Memory.check("the smallest piece of the route", self.peak_bytes(), self.budget)?;
+        self.largest_steps().try_for_each(|step| self.launch(step).map(drop))
+    }
+}
+
+/// The inputs of the search for a batch size and a tile size that fit.
+struct Draft<'a> {
+    shape: RouteShape,
+    dictionary: &'a DictionaryPlan,
+    location: Location,
+    device: &'a Device,
+    budget: u64,
+}
+
+impl Draft<'_> {
+    /// Halves the batch until the filter fits, in a tenth of the score matrix if it can.
+    fn filtered(&self) -> Result<GpuRoutePlan, &'static str> {
+        let pitch = self.dictionary.pitch();
+        // The f16 rows are read once for each step, so they should stay in the L2 cache.
+        let cached = if self.dictionary.resident { (8 << 20) / pitch } else { usize::MAX };
+        let shard_flops = word_bytes([self.dictionary.shards.piece().max(1), pitch]) / 2;
+        let by_watchdog = (32 * self.device.max_launch_flops() / shard_flops) as usize;
+        let mut most_rows = cached.max(2048).min(by_watchdog.max(ROW_STEP)).min(1 << 17);
+        let allowance = (word_bytes([self.shape.rows, self.shape.dictionary.items]) / 10).max(FREE_SCRATCH_BYTES);
+        loop {
+            let batches = Split::even(self.shape.rows, most_rows, ROW_STEP);
+            let rows = batches.piece().max(1);
+            let filter = FilterPlan::new(rows, self.shape.kept(), self.dictionary, self.device)?;
+            let spare = (self.budget / 32).min(FREE_SCRATCH_BYTES / 2);
+            let scores = (filter.key_bytes(rows).max(spare) / 4) as usize;
+            let plan = self.assemble(batches, rows.min(1024), scores, Ok(filter));
+            if plan.check().is_ok() && (plan.scratch_bytes() <= allowance || rows <= ROW_STEP) {
+                return Ok(plan);
+            }
+            if rows <= 16 {
+                return Err("no room for the filter's buffers");
+            }
+            most_rows = rows / 2;
+        }
+    }
+
+    /// Narrows the tile, then halves the batch, then narrows the tile again, until the scan fits.
+    fn scanned(&self, why_not: &'static str) -> Result<GpuRoutePlan, Refusal> {
+        let (shape, shard_items) = (self.shape, self.dictionary.shards.piece().max(1));
+        let share = shape.rows.saturating_mul(shape.dictionary.items) / 16;
+        let mut scores = share.clamp(FREE_SCRATCH_BYTES as usize / 8, MAX_TILE_SCORES);
+        // A streamed dictionary is uploaded once for each batch, so its batches are long.
+        let fewest = if self.dictionary.resident { 1024 } else { 16384 };
+        let widest = shape.dictionary.dim.max(shape.top);
+        let narrow = shard_items.min(1024).max(shape.dictionary.rank.block());
+        let by_watchdog = (self.device.max_launch_flops() / 2 / shape.dictionary.dim as u64) as usize / narrow;
+        let most_rows = (scores / shard_items).max(fewest).min(MAX_TILE_SCORES / widest).min(by_watchdog);
+        let mut most_rows = most_rows.min(scores / narrow).max(1);
+        loop {
+            let batches = Split::even(shape.rows, most_rows, ROW_STEP);
+            let rows = batches.piece().max(1);
+            let plan = self.assemble(batches, rows, scores, Err(why_not));
+            let Err(refusal) = plan.check() else { return Ok(plan) };
+            let tile_items = plan.scan.tiling.tile_items;
+            if tile_items > narrow || (rows == 1 && tile_items > plan.scan.block) {
+                scores = rows * (tile_items / 2);
+            } else if rows > 1 {
+                most_rows = rows / 2;
+                scores = most_rows * narrow;
+            } else {
+                return Err(refusal);
+            }
+        }
+    }
+
+    fn assemble(&self, batches: Split, scan_rows: usize, scores: usize, filter: Result<FilterPlan, &'static str>) -> GpuRoutePlan {
+        GpuRoutePlan {
+            shape: self.shape,
+            location: self.location,
+            device: self.device.clone(),
+            budget: self.budget,
+            dictionary: *self.dictionary,
+            batches,
+            scan: ScanPlan::new(scan_rows, scores, self.shape.kept(), self.dictionary, self.device),
+            filter,
+        }
+    }
+}

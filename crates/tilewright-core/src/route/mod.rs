@@ -1,0 +1,51 @@
+//! route: the best `top` items of a dictionary for each row, exactly.
+
+mod answer;
+mod buffers;
+mod cpu;
+mod dictionary;
+mod filter;
+mod gpu;
+mod job;
+mod kernel;
+mod scan;
+mod step;
+mod summary;
+pub(crate) mod tiles;
+
+pub use answer::{EMPTY_INDEX, ResidentRouted, Routed, Router};
+pub use buffers::Slot;
+pub use cpu::CpuRoutePlan;
+pub use dictionary::{DictionaryPlan, HalfLayout};
+pub use filter::FilterPlan;
+pub use gpu::{GpuRoutePlan, Location};
+pub use job::{DictionaryShape, Items, MAX_DIM, MAX_ITEMS, MAX_PADDED_TOP, Rank, RouteShape};
+pub use kernel::{FilterKernel, FilterTile, Fold, Motion, PoolShape, RouteKernel, ScoreTile, Source};
+pub use scan::ScanPlan;
+pub use step::{RouteLaunch, Step};
+
+use crate::PlanSummary;
+
+/// The plan of a route, on whichever backend.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RoutePlan {
+    /// For CUDA or wgpu.
+    Gpu(Box<GpuRoutePlan>),
+    /// For the host.
+    Cpu(CpuRoutePlan),
+}
+
+impl RoutePlan {
+    /// The plan as a table or as JSON.
+    pub fn summary(&self) -> PlanSummary {
+        match self {
+            Self::Gpu(plan) => plan.summary(),
+            Self::Cpu(plan) => plan.summary(),
+        }
+    }
+}
+
+/// The size of an array of 4-byte words with these dimensions, saturating.
+fn word_bytes<const N: usize>(dimensions: [usize; N]) -> u64 {
+    dimensions.into_iter().fold(4, |bytes: u64, n| bytes.saturating_mul(n as u64))
+}

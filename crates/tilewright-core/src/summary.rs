@@ -1,0 +1,123 @@
+//! The readable form that every job's plan shares.
+
+use crate::{Kernel, fit::Grid};
+use bytesize::ByteSize;
+use serde::Serialize;
+use std::fmt;
+
+/// A plan as a short table, or as JSON.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PlanSummary {
+    /// The job and its shape.
+    pub job: String,
+    /// The device it was planned for.
+    pub device: String,
+    /// The variant that runs.
+    pub variant: &'static str,
+    /// Each decision and its reason.
+    pub choices: Vec<Choice>,
+    /// The kernels of one step, each with its largest grid.
+    pub kernels: Vec<KernelUse>,
+    /// Every allocation.
+    pub allocations: Vec<Allocation>,
+    /// Their sum.
+    pub peak_bytes: u64,
+    /// The memory the plan was allowed.
+    pub budget_bytes: u64,
+}
+
+/// One decision of the planner.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Choice {
+    /// What was decided.
+    pub name: &'static str,
+    /// The decision.
+    pub value: String,
+    /// Why.
+    pub reason: String,
+}
+
+impl Choice {
+    pub(crate) fn new(name: &'static str, value: impl ToString, reason: impl ToString) -> Self {
+        Self { name, value: value.to_string(), reason: reason.to_string() }
+    }
+}
+
+/// A kernel variant and what it asks of the device.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct KernelUse {
+    /// The variant.
+    pub kernel: String,
+    /// Its largest grid.
+    pub grid: Grid,
+    /// Units in a cube.
+    pub units: u32,
+    /// Shared memory in a cube.
+    pub shared_bytes: usize,
+}
+
+impl KernelUse {
+    /// Each distinct kernel among `launches`, in order of first use, with its largest grid.
+    pub(crate) fn collect(launches: impl IntoIterator<Item = (Kernel, Grid)>) -> Vec<Self> {
+        let mut distinct: Vec<(Kernel, Grid)> = Vec::new();
+        for (kernel, grid) in launches {
+            match distinct.iter_mut().find(|(known, _)| *known == kernel) {
+                Some((_, largest)) if grid.cubes() > largest.cubes() => *largest = grid,
+                Some(_) => {}
+                None => distinct.push((kernel, grid)),
+            }
+        }
+        let describe = |(kernel, grid): (Kernel, Grid)| Self {
+            kernel: kernel.to_string(),
+            grid,
+            units: kernel.units(),
+            shared_bytes: kernel.shared_bytes(),
+        };
+        distinct.into_iter().map(describe).collect()
+    }
+}
+
+/// Equal buffers that a plan allocates for one purpose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Allocation {
+    /// The purpose.
+    pub name: &'static str,
+    /// The size of each.
+    pub bytes: u64,
+    /// How many there are.
+    pub copies: usize,
+}
+
+impl Allocation {
+    /// The size of all of them.
+    pub fn total_bytes(&self) -> u64 {
+        self.bytes.saturating_mul(self.copies as u64)
+    }
+
+    /// The size of several allocations together.
+    pub fn sum(allocations: impl IntoIterator<Item = Self>) -> u64 {
+        allocations.into_iter().fold(0, |sum, each| sum.saturating_add(each.total_bytes()))
+    }
+}
+
+impl fmt::Display for PlanSummary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}\non {}", self.job, self.device)?;
+        for Choice { name, value, reason } in &self.choices {
+            writeln!(f, "  {name:<11} {value:<19} {reason}")?;
+        }
+        for KernelUse { kernel, grid, units, shared_bytes } in &self.kernels {
+            let cubes = format!("{grid} of {units}");
+            writeln!(f, "  {:<11} {cubes:<19} {kernel}, {shared_bytes} B shared", "kernel")?;
+        }
+        for allocation in &self.allocations {
+            let size = format!("{} × {}", allocation.copies, ByteSize(allocation.bytes));
+            writeln!(f, "  {:<11} {size:<19} {}", "buffer", allocation.name)?;
+        }
+        write!(f, "  {:<11} {}", "peak", ByteSize(self.peak_bytes))?;
+        if self.budget_bytes < u64::MAX {
+            write!(f, " of {}", ByteSize(self.budget_bytes))?;
+        }
+        Ok(())
+    }
+}

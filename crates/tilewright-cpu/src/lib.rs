@@ -1,0 +1,72 @@
+//! Tilewright's host backend: rayon's threads, and the widest SIMD that the processor has.
+//!
+//! ```
+//! use tilewright_core::{Backend, Options, route::{Items, Rank}};
+//!
+//! let cpu = tilewright_cpu::Cpu::open(&Options::default());
+//! let dictionary = cpu.prepare_route(&Items::new(&[7.0, 9.0, 9.0][..], 1, Rank::Dot)?)?;
+//! assert_eq!(dictionary.route(&[1.0], 2)?.indices, [1, 2]);
+//! # Ok::<(), tilewright_core::Error>(())
+//! ```
+
+mod route;
+
+use std::sync::Arc;
+use tilewright_core::{
+    Adapter, Backend, BackendKind, Device, Options, Result, Storage,
+    route::{CpuRoutePlan, Items, RoutePlan, RouteShape, Router},
+};
+
+/// The host as a backend. It runs on the current rayon pool, which `RAYON_NUM_THREADS` sizes.
+#[derive(Clone, Debug)]
+pub struct Cpu {
+    adapter: Adapter,
+    budget: u64,
+    simd: pulp::Arch,
+}
+
+impl Cpu {
+    /// Opens the host. Of the options only the memory budget applies.
+    pub fn open(options: &Options) -> Self {
+        let simd = pulp::Arch::new();
+        let name = format!("{} threads, {}-bit SIMD", rayon::current_num_threads(), 32 * route::lanes(simd));
+        let adapter = Adapter { backend: BackendKind::Cpu, name, hardware: false, profile: None };
+        Self { adapter, budget: options.memory.unwrap_or(u64::MAX), simd }
+    }
+
+    fn route_plan(&self, shape: &RouteShape) -> Result<CpuRoutePlan> {
+        CpuRoutePlan::new(shape, rayon::current_num_threads(), self.budget)
+    }
+}
+
+impl Backend for Cpu {
+    fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    fn device(&self) -> Option<&Device> {
+        None
+    }
+
+    fn store(&self, bytes: &[u8]) -> Result<Arc<dyn Storage>> {
+        Ok(Arc::new(HostWords(bytemuck::pod_collect_to_vec(bytes))))
+    }
+
+    fn plan_route(&self, shape: &RouteShape) -> Result<RoutePlan> {
+        self.route_plan(shape).map(RoutePlan::Cpu)
+    }
+
+    fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>> {
+        Ok(Box::new(route::Dictionary::new(self, items)?))
+    }
+}
+
+/// A buffer of the CPU backend.
+struct HostWords(Vec<u32>);
+
+impl Storage for HostWords {
+    fn read(&self, bytes: &mut [u8]) -> Result<()> {
+        bytes.copy_from_slice(&bytemuck::cast_slice(&self.0)[..bytes.len()]);
+        Ok(())
+    }
+}

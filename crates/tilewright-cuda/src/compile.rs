@@ -1,0 +1,110 @@
+//! From a kernel to machine code, with no device.
+
+use crate::{failed, toolkit::Toolkit};
+use cubecl::Compiler;
+use cubecl_cuda::{CudaCompiler, CudaComputeKernel};
+use cudarc::nvrtc::{result as nvrtc, sys};
+use std::{
+    ffi::{CStr, CString},
+    collections::HashMap,
+    sync::{Arc, LazyLock, Mutex, PoisonError},
+};
+use tilewright_core::{Kernel, Result};
+use tilewright_kernels::Source;
+
+/// CubeCL 0.10 passes `memcpy_async_tx` a plain size, and CUDA only declares it for a size that
+/// states its alignment. This adds the missing overload.
+const BULK_COPY_OVERLOAD: &str = "#include <cuda/barrier>
+namespace cuda::device {
+template <class T> __device__ void memcpy_async_tx(T *to, const T *from, size_t size, barrier<thread_scope_block> &done) {
+  memcpy_async_tx(to, from, aligned_size_t<alignof(T)>(size), done);
+}}
+";
+
+/// A kernel built for one architecture.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// Its CUDA C++.
+    pub source: Source,
+    /// Its machine code.
+    pub cubin: Vec<u8>,
+    log: String,
+}
+
+impl Compiled {
+    /// Registers that each unit uses.
+    pub fn registers(&self) -> Option<u32> {
+        self.number_before(" registers")
+    }
+
+    /// Bytes of registers that each unit spills to memory.
+    pub fn spilled_bytes(&self) -> Option<u32> {
+        self.number_before(" bytes spill stores")
+    }
+
+    fn number_before(&self, unit: &str) -> Option<u32> {
+        self.log.split_once(unit)?.0.rsplit(' ').next()?.parse().ok()
+    }
+}
+
+/// Builds `kernel` for `sm_{architecture}`, once in the life of the process. It needs NVRTC and
+/// no GPU, and threads may build different kernels at once.
+pub fn compile(kernel: &Kernel, architecture: u32) -> Result<Arc<Compiled>> {
+    type Built = HashMap<(Kernel, u32), Arc<Compiled>>;
+    static BUILT: LazyLock<Mutex<Built>> = LazyLock::new(Mutex::default);
+    let built = || BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(compiled) = built().get(&(*kernel, architecture)) {
+        return Ok(compiled.clone());
+    }
+    let compiled = Arc::new(build(kernel, architecture)?);
+    built().insert((*kernel, architecture), compiled.clone());
+    Ok(compiled)
+}
+
+fn build(kernel: &Kernel, architecture: u32) -> Result<Compiled> {
+    let include = &Toolkit::get()?.include;
+    let source = translate(kernel).map_err(failed)?;
+    let options = [
+        format!("--gpu-architecture=sm_{architecture}"),
+        format!("--include-path={}", include.display()),
+        format!("--include-path={}", include.join("cccl").display()),
+        "--ptxas-options=--verbose".into(),
+        // CubeCL declares many variables that it does not use.
+        "--diag-suppress=177,550".into(),
+    ];
+    let prelude = if source.text.contains("memcpy_async_tx") { BULK_COPY_OVERLOAD } else { "" };
+    let text = CString::new(prelude.to_owned() + &source.text).map_err(|error| failed(error.to_string()))?;
+    let (cubin, log) = run_nvrtc(&text, &options).map_err(|error| failed(format!("compiling {kernel}: {error}")))?;
+    Ok(Compiled { source, cubin, log })
+}
+
+fn translate(kernel: &Kernel) -> Result<Source, String> {
+    // CubeCL's compiler numbers its temporaries with one global counter, and resets it when done.
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let definition = crate::route::define(kernel).or_else(|| tilewright_kernels::define(kernel));
+    let definition = definition.ok_or(format!("CUDA has no kernel {kernel}"))?;
+    let mut options = <CudaCompiler as Compiler>::CompilationOptions::default();
+    options.supports_features.grid_constants = true;
+    Source::translate(kernel, definition, CudaCompiler::default(), &options, CudaComputeKernel::shared_memory_size)
+}
+
+/// The machine code and the log.
+fn run_nvrtc(source: &CStr, options: &[String]) -> Result<(Vec<u8>, String), String> {
+    let program = nvrtc::create_program(source, None).map_err(|error| error.to_string())?;
+    // SAFETY: `program` is live until it is destroyed, last. The log ends in a zero byte, and
+    // `cubin` has the size that NVRTC asked for.
+    unsafe {
+        let status = nvrtc::compile_program(program, options);
+        let log = nvrtc::get_program_log(program).map(|log| CStr::from_ptr(log.as_ptr()).to_string_lossy().into_owned());
+        let cubin = status.and_then(|()| {
+            let mut size = 0;
+            sys::nvrtcGetCUBINSize(program, &mut size).result()?;
+            let mut cubin = vec![0u8; size];
+            sys::nvrtcGetCUBIN(program, cubin.as_mut_ptr().cast()).result().map(|()| cubin)
+        });
+        nvrtc::destroy_program(program).ok();
+        let log = log.unwrap_or_default();
+        cubin.map_err(|error| format!("{error}\n{log}")).map(|cubin| (cubin, log))
+    }
+}

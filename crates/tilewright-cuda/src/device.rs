@@ -1,0 +1,67 @@
+//! Finds the device and reads its limits.
+
+use crate::driver::explain;
+use cudarc::driver::{
+    CudaContext, DriverError,
+    sys::{self, CUdevice_attribute::*},
+};
+use std::sync::Arc;
+use tilewright_core::{Capabilities, Device, DeviceClass, GpuLimits};
+
+pub struct Found {
+    pub context: Arc<CudaContext>,
+    pub device: Device,
+    /// The compute capability, as in `sm_90`.
+    pub architecture: u32,
+    /// The newest CUDA that the driver runs, as 1000 × major + 10 × minor.
+    pub driver_version: i32,
+    pub free_bytes: u64,
+}
+
+pub fn find() -> Result<Found, String> {
+    // SAFETY: this only loads the driver's library. cudarc panics at any call if that is missing.
+    if !unsafe { sys::is_culib_present() } {
+        return Err("no NVIDIA driver is installed".into());
+    }
+    CudaContext::new(0).and_then(describe).map_err(|error| explain(&error))
+}
+
+fn describe(context: Arc<CudaContext>) -> Result<Found, DriverError> {
+    let get = |attribute| context.attribute(attribute).map(|value| value as u32);
+    let (major, minor) = context.compute_capability()?;
+    let (free_bytes, memory) = context.mem_get_info()?;
+    let mut driver_version = 0;
+    // SAFETY: the pointer is to a live integer.
+    unsafe { sys::cuDriverGetVersion(&mut driver_version) }.result()?;
+    let limits = GpuLimits {
+        max_shared_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
+        max_cube_count: (
+            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
+            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y)?,
+            get(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z)?,
+        ),
+        max_units_per_cube: get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+        max_cube_dim: (
+            get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X)?,
+            get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y)?,
+            get(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)?,
+        ),
+        // CUDA has no such limit. This, the alignment and the array count are as CubeCL reports them.
+        max_binding_bytes: memory as u64 / 4,
+        plane_size_min: get(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+        plane_size_max: get(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+    };
+    let integrated = get(CU_DEVICE_ATTRIBUTE_INTEGRATED)? != 0;
+    let device = Device {
+        name: context.name()?,
+        class: if integrated { DeviceClass::Integrated } else { DeviceClass::Discrete },
+        limits,
+        alignment: 512,
+        max_arrays: 1024,
+        max_buffer_bytes: memory as u64,
+        memory_bytes: Some(memory as u64),
+        processors: Some(get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?),
+        capabilities: Capabilities { planes: true, tensor_cores: major >= 8, bulk_copy: major >= 9 },
+    };
+    Ok(Found { context, device, architecture: (10 * major + minor) as u32, driver_version, free_bytes: free_bytes as u64 })
+}

@@ -1,0 +1,115 @@
+//! From the values that the filter kept for a row to the candidates that could be in its answer.
+//!
+//! Any `kept` values belong to distinct candidates, so the least of them, less the margin, is a
+//! threshold that every winner reaches. A first threshold comes from the maxima of a few slots,
+//! and a tighter one from the values that reach it.
+
+use super::{ABSENT, margin::threshold};
+use cubecl::prelude::*;
+use tilewright_core::route::{PoolShape, RouteKernel};
+use tilewright_kernels::route::{
+    args::RescoreArgs,
+    entry::{entry, key_of, magnitude_of},
+    pool::{Counter, Pool},
+};
+
+const WHOLE_GROUPS: usize = RouteKernel::WHOLE_GROUPS;
+
+#[derive(CubeType)]
+pub struct Survivors {
+    /// The first candidate of each surviving cell, then each group that survives whole.
+    firsts: SharedMemory<u32>,
+    /// Candidates in the cells.
+    in_cells: usize,
+    /// Candidates in all.
+    pub count: usize,
+    /// Whether there were too many to list.
+    pub overflowed: bool,
+    #[cube(comptime)]
+    capacity: usize,
+}
+
+#[cube]
+fn offer(pool: &mut Pool, value: f32, tag: usize) {
+    pool.offer(entry(key_of(u32::reinterpret(value), 0usize), tag as u32));
+}
+
+/// The threshold that the pool's values give. Empties the pool.
+#[cube]
+fn take_threshold(pool: &mut Pool, margin: f32, args: &RescoreArgs) -> f32 {
+    let key = pool.take_floor(args.kept);
+    let magnitude = f32::reinterpret(magnitude_of(key));
+    threshold(select(key == 0, ABSENT, select(key >= 1u32 << 31, magnitude, -magnitude)), margin, args)
+}
+
+#[cube]
+impl Survivors {
+    /// Those of this cube's row. `pool` is empty before and after.
+    pub fn find(keys: &Array<f32>, margin: f32, pool: &mut Pool, args: &RescoreArgs, #[comptime] shape: PoolShape) -> Survivors {
+        let unit = UNIT_POS as usize;
+        let capacity = comptime!(shape.capacity());
+        let mut firsts = SharedMemory::<u32>::new(capacity + WHOLE_GROUPS);
+        let mut cells = Counter::zeroed();
+        let mut groups = Counter::zeroed();
+        let base = 3 * CUBE_POS * args.groups;
+
+        for slot in range_stepped(unit, min(args.slots, args.groups), shape.units) {
+            let mut best = ABSENT.runtime();
+            for start in range_stepped(slot, args.groups, 4 * args.slots) {
+                #[unroll]
+                for lap in 0..4usize {
+                    let group = start + lap * args.slots;
+                    best = max(best, keys[base + select(group < args.groups, group, slot)]);
+                }
+            }
+            offer(pool, best, slot);
+        }
+        let loose = take_threshold(pool, margin, args);
+
+        for group in range_stepped(unit, args.groups, shape.units) {
+            if keys[base + group] >= loose {
+                #[unroll]
+                for place in 0..3usize {
+                    let at = place * args.groups + group;
+                    if keys[base + at] >= loose {
+                        offer(pool, keys[base + at], at);
+                    }
+                }
+            }
+        }
+        let tight = max(loose, take_threshold(pool, margin, args));
+
+        for group in range_stepped(unit, args.groups, shape.units) {
+            if keys[base + group] >= tight {
+                if keys[base + 2 * args.groups + group] >= tight {
+                    // A fourth value, which was not kept, may reach the threshold too.
+                    let at = groups.next();
+                    if at < WHOLE_GROUPS {
+                        firsts[capacity + at] = group as u32;
+                    }
+                } else {
+                    #[unroll]
+                    for place in 0..2usize {
+                        let value = keys[base + place * args.groups + group];
+                        if value >= tight {
+                            let (at, cell) = (cells.next(), u32::reinterpret(value) as usize & args.cell_mask);
+                            if at < capacity {
+                                firsts[at] = (cell * args.cell * args.groups + group) as u32;
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        let (cells, groups) = (cells.total(), groups.total());
+        let in_cells = cells * args.cell;
+        Survivors { firsts, in_cells, count: in_cells + groups * args.rounds, overflowed: (cells > capacity) | (groups > WHOLE_GROUPS), capacity }
+    }
+
+    /// Survivor number `index`, counted from the start of the shard. It may lie past its end.
+    pub fn get(&self, index: usize, args: &RescoreArgs) -> usize {
+        let in_cell = index < self.in_cells;
+        let (index, size) = (select(in_cell, index, index - self.in_cells), select(in_cell, args.cell, args.rounds));
+        self.firsts[select(in_cell, 0usize, comptime!(self.capacity)) + index / size] as usize + index % size * args.groups
+    }
+}

@@ -1,0 +1,51 @@
+//! Tilewright's backend for Vulkan, Metal and DirectX 12.
+//!
+//! CubeCL translates the kernels to WGSL, and wgpu runs them. A hardware adapter is preferred. If
+//! there is only a software one, such as lavapipe, it is used and the report says so.
+//! `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow the choice.
+//!
+//! ```no_run
+//! use tilewright_core::{Backend, Options, route::{Items, Rank}};
+//!
+//! let gpu = tilewright_wgpu::open(&Options::default())?;
+//! let dictionary = gpu.prepare_route(&Items::new(&[7.0, 9.0, 9.0][..], 1, Rank::Dot)?)?;
+//! assert_eq!(dictionary.route(&[1.0], 2)?.indices, [1, 2]);
+//! # Ok::<(), tilewright_core::Error>(())
+//! ```
+
+mod adapter;
+mod compile;
+mod driver;
+
+pub use compile::compile;
+pub use driver::Wgpu;
+
+use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result, route::RouteKernel};
+use tilewright_kernels::Gpu;
+
+/// Opens the best adapter: a discrete GPU, an integrated one, or software, in that order.
+pub fn open(options: &Options) -> Result<Gpu<Wgpu>> {
+    let Some(found) = adapter::find().into_iter().next() else {
+        return Err(unavailable("no Vulkan, Metal or DirectX 12 adapter with compute shaders was found".into()));
+    };
+    let (adapter, device) = adapter::describe(&found, options);
+    Ok(Gpu::new(Wgpu::new(&found, &device)?, adapter, device, u64::MAX, options))
+}
+
+/// Every adapter, in order of preference, without opening any.
+pub fn adapters(options: &Options) -> Vec<(Adapter, Device)> {
+    adapter::find().iter().map(|found| adapter::describe(found, options)).collect()
+}
+
+/// Every kernel variant that this backend can launch on `device`.
+pub fn catalogue(device: &Device) -> Vec<Kernel> {
+    RouteKernel::catalogue(device)
+}
+
+fn unavailable(reason: String) -> Error {
+    Error::Unavailable { backend: BackendKind::Wgpu, reason }
+}
+
+fn failed(reason: String) -> Error {
+    Error::Device { backend: BackendKind::Wgpu, reason }
+}

@@ -1,0 +1,119 @@
+//! One call's turn on the GPU: checked launches, and the report of them.
+
+use super::{Block, Driver, Gpu, Queue, Region, Shared};
+use crate::{Scalars, define::argument_block};
+use std::{
+    collections::hash_map::Entry,
+    sync::{MutexGuard, PoisonError},
+    time::Instant,
+};
+use tilewright_core::{Error, Launch, Limit, Report, Result, TracedLaunch};
+
+/// Exclusive use of a GPU, from the start of a call to its report.
+pub struct Call<'a, D: Driver> {
+    gpu: &'a Shared<D>,
+    pub(super) queue: MutexGuard<'a, Queue<D>>,
+    pub(super) report: Report,
+    /// Whether work may still be running.
+    pub(super) busy: bool,
+    start: Instant,
+}
+
+impl<'a, D: Driver> Call<'a, D> {
+    pub fn begin(gpu: &'a Gpu<D>) -> Result<Self> {
+        let (start, gpu) = (Instant::now(), &*gpu.0);
+        let mut queue = gpu.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        queue.driver.enter()?;
+        Ok(Self { gpu, queue, report: Report::new(gpu.adapter.clone(), ""), busy: false, start })
+    }
+
+    /// One block of each size, counted in the report. `reusable` blocks serve a later call once
+    /// they are dropped.
+    pub fn allocate(&mut self, sizes: &[u64], reusable: bool) -> Result<Vec<Block<D::Memory>>> {
+        let blocks = self.gpu.ledger.take(&mut self.queue.driver, sizes, reusable)?;
+        self.uses(&blocks);
+        Ok(blocks)
+    }
+
+    /// Counts blocks that were prepared earlier in the report.
+    pub fn uses<'b>(&mut self, blocks: impl IntoIterator<Item = &'b Block<D::Memory>>) {
+        self.report.peak_bytes += blocks.into_iter().map(|block| block.region().bytes).sum::<u64>();
+    }
+
+    /// Queues a launch after checking it against the device's limits, which a profile may have
+    /// tightened beyond what the driver would catch.
+    ///
+    /// # Safety
+    /// With these scalars, the kernel must stay within `arrays`.
+    pub unsafe fn launch<Step>(&mut self, launch: &Launch<Step>, arrays: &[Region<'_, D::Memory>], scalars: &impl Scalars) -> Result<()> {
+        let (device, Launch { kernel, grid, .. }) = (&self.gpu.device, launch);
+        device.admit(kernel)?;
+        let (x, y, z) = device.limits.max_cube_count;
+        for (cubes, most) in [(grid.x, x), (grid.y, y), (grid.z, z)] {
+            Limit::Grid.check(kernel.name(), cubes.into(), most.into())?;
+        }
+        for array in arrays {
+            Limit::Binding.check(kernel.name(), array.bytes, device.max_array_bytes())?;
+        }
+        let aligned = arrays.iter().all(|array| array.offset.is_multiple_of(device.alignment));
+        let arguments = argument_block(scalars, arrays.len()).filter(|_| aligned && arrays.len() == kernel.arrays() as usize);
+        let arguments = arguments.ok_or_else(|| Error::Device {
+            backend: self.gpu.adapter.backend,
+            reason: format!("the arguments planned for {kernel} cannot be bound"),
+        })?;
+
+        let Queue { programs, driver, .. } = &mut *self.queue;
+        let program = match programs.entry(*kernel) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                let start = Instant::now();
+                let program = driver.compile(kernel)?;
+                self.report.compile_seconds += start.elapsed().as_secs_f64();
+                new.insert(program)
+            }
+        };
+        let traced = self.gpu.trace.then(|| driver.wait().map(|()| Instant::now())).transpose()?;
+        self.busy = true;
+        // SAFETY: the caller vouches for the bounds.
+        unsafe { driver.launch(program, *grid, arrays, &arguments)? };
+        self.report.launches += 1;
+        if let Some(start) = traced {
+            driver.wait()?;
+            self.report.trace.push(TracedLaunch { kernel: *kernel, grid: *grid, seconds: start.elapsed().as_secs_f64() });
+        }
+        Ok(())
+    }
+
+    pub fn copy(&mut self, from: Region<'_, D::Memory>, to: Region<'_, D::Memory>) -> Result<()> {
+        self.busy = true;
+        self.queue.driver.copy(from.part(0, to.bytes), to)
+    }
+
+    pub fn clear(&mut self, region: Region<'_, D::Memory>) -> Result<()> {
+        self.busy = true;
+        self.queue.driver.clear(region)
+    }
+
+    /// Starts the queued work. A driver's watchdog times each such submission.
+    pub fn submit(&mut self) -> Result<()> {
+        self.queue.driver.submit()
+    }
+
+    /// Waits for the queued work, and returns its error.
+    pub fn wait(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.busy) { self.queue.driver.wait() } else { Ok(()) }
+    }
+
+    /// The report, once the device has finished without error.
+    pub fn finish(mut self, variant: &'static str) -> Result<Report> {
+        self.wait()?;
+        Ok(Report { variant, seconds: self.start.elapsed().as_secs_f64(), ..self.report.clone() })
+    }
+}
+
+impl<D: Driver> Drop for Call<'_, D> {
+    /// A call that ends in an error drains the queue, so that the next call starts clean.
+    fn drop(&mut self) {
+        self.wait().ok();
+    }
+}

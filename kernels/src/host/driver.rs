@@ -1,0 +1,93 @@
+//! What a GPU backend must supply.
+
+use tilewright_core::{Kernel, Result, fit::Grid};
+
+/// Host buffers that transfers pass through in turn.
+pub const STAGES: usize = 2;
+/// The most bytes that pass through one of them at a time.
+pub const STAGE_BYTES: usize = 16 << 20;
+
+/// A range of one allocation.
+pub struct Region<'a, M> {
+    /// The allocation.
+    pub memory: &'a M,
+    /// Where the range starts; a multiple of 4.
+    pub offset: u64,
+    /// Its size; a multiple of 4.
+    pub bytes: u64,
+}
+
+impl<M> Clone for Region<'_, M> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<M> Copy for Region<'_, M> {}
+
+impl<M> Region<'_, M> {
+    /// `bytes` bytes of it, from `offset` on.
+    ///
+    /// # Panics
+    /// If they do not lie within it.
+    #[must_use]
+    pub fn part(self, offset: u64, bytes: u64) -> Self {
+        assert!(offset + bytes <= self.bytes, "{bytes} bytes at {offset} overrun a region of {}", self.bytes);
+        Self { memory: self.memory, offset: self.offset + offset, bytes }
+    }
+}
+
+/// Whether a download waits for the launches queued before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// It reads what they write.
+    AfterLaunches,
+    /// None of them touches its region, so it may overlap them.
+    Alongside,
+}
+
+/// A device's queue. Work runs in the order in which it was queued, except where a method says
+/// otherwise, and errors may surface at any later call.
+pub trait Driver: Send + 'static {
+    /// An allocation, freed when it is dropped.
+    type Memory: Send + Sync + 'static;
+    /// A compiled kernel.
+    type Program: Send;
+
+    /// Readies the calling thread for a series of calls.
+    fn enter(&mut self) -> Result<()>;
+
+    /// Allocates `bytes` bytes, which may hold anything.
+    fn allocate(&mut self, bytes: u64) -> Result<Self::Memory>;
+
+    /// Compiles a kernel.
+    fn compile(&mut self, kernel: &Kernel) -> Result<Self::Program>;
+
+    /// Queues a launch.
+    ///
+    /// # Safety
+    /// Kernels do not check bounds. With these arguments, `program` must stay within `arrays`.
+    unsafe fn launch(&mut self, program: &Self::Program, grid: Grid, arrays: &[Region<'_, Self::Memory>], arguments: &[u32]) -> Result<()>;
+
+    /// Queues a copy between regions of equal size in different allocations.
+    fn copy(&mut self, from: Region<'_, Self::Memory>, to: Region<'_, Self::Memory>) -> Result<()>;
+
+    /// Queues the zeroing of a region.
+    fn clear(&mut self, region: Region<'_, Self::Memory>) -> Result<()>;
+
+    /// Waits until `stage` is free, lets `fill` write it, and starts its upload. The upload may
+    /// overlap earlier launches, so none of them may touch `to`; later launches see it.
+    fn send(&mut self, stage: usize, to: Region<'_, Self::Memory>, fill: &dyn Fn(&mut [u8])) -> Result<()>;
+
+    /// Starts a download into `stage`.
+    fn request(&mut self, stage: usize, from: Region<'_, Self::Memory>, order: Order) -> Result<()>;
+
+    /// Waits for the download into `stage`, and lets `drain` read its `bytes` bytes.
+    fn receive(&mut self, stage: usize, bytes: usize, drain: &mut dyn FnMut(&[u8])) -> Result<()>;
+
+    /// Hands the queued work to the device.
+    fn submit(&mut self) -> Result<()>;
+
+    /// Waits until the device has finished all launches, copies and uploads.
+    fn wait(&mut self) -> Result<()>;
+}

@@ -1,0 +1,119 @@
+//! The host side of every GPU job.
+
+mod call;
+mod driver;
+mod memory;
+mod transfer;
+mod workspace;
+
+pub(crate) use call::Call;
+pub use driver::{Driver, Order, Region, STAGE_BYTES, STAGES};
+pub(crate) use memory::Block;
+pub(crate) use transfer::{Pipeline, overlap};
+pub(crate) use workspace::Workspace;
+
+use bytemuck::Pod;
+use memory::Ledger;
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+use tilewright_core::{
+    Adapter, Backend, Buffer, Device, Error, Kernel, Limit, Options, Result, Storage,
+    route::{GpuRoutePlan, Items, RoutePlan, RouteShape, Router},
+};
+
+/// An open GPU. Clones share it, and calls from several threads take turns.
+pub struct Gpu<D: Driver>(Arc<Shared<D>>);
+
+struct Shared<D: Driver> {
+    adapter: Adapter,
+    device: Device,
+    trace: bool,
+    ledger: Arc<Ledger<D::Memory>>,
+    queue: Mutex<Queue<D>>,
+}
+
+struct Queue<D: Driver> {
+    programs: HashMap<Kernel, D::Program>,
+    driver: D,
+    /// The stage that the next transfer uses.
+    stage: usize,
+}
+
+impl<D: Driver> Clone for Gpu<D> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<D: Driver> Gpu<D> {
+    /// Runs jobs through `driver`, within the limits of `device`, which already stands in for
+    /// the profile in `options`. At most `free_bytes` are used, whatever the options say.
+    pub fn new(driver: D, adapter: Adapter, device: Device, free_bytes: u64, options: &Options) -> Self {
+        let budget = options.memory.unwrap_or(device.default_budget());
+        let budget = budget.min(device.memory_bytes.unwrap_or(u64::MAX)).min(free_bytes);
+        let queue = Mutex::new(Queue { programs: HashMap::new(), driver, stage: 0 });
+        Self(Arc::new(Shared { adapter, device, trace: options.trace, ledger: Ledger::new(budget), queue }))
+    }
+
+    pub(crate) fn limits(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// The part of the memory budget that no dictionary or buffer holds.
+    pub(crate) fn available_bytes(&self) -> u64 {
+        self.0.ledger.available()
+    }
+
+    /// Hands `block` to the caller as a buffer of `T`.
+    pub(crate) fn lend<T: Pod>(&self, block: Block<D::Memory>) -> Buffer<T> {
+        let len = block.region().bytes as usize / size_of::<T>();
+        Buffer::from_storage(Arc::new(Stored { block, gpu: self.clone() }), len)
+    }
+
+    /// The memory behind one of this GPU's buffers.
+    pub(crate) fn region_of<'a, T: Pod>(&self, buffer: &'a Buffer<T>) -> Result<Region<'a, D::Memory>> {
+        let stored = buffer.storage::<Stored<D>>()?;
+        Arc::ptr_eq(&stored.gpu.0, &self.0).then(|| stored.block.region()).ok_or_else(Error::foreign_buffer)
+    }
+}
+
+impl<D: Driver> Backend for Gpu<D> {
+    fn adapter(&self) -> &Adapter {
+        &self.0.adapter
+    }
+
+    fn device(&self) -> Option<&Device> {
+        Some(self.limits())
+    }
+
+    fn store(&self, bytes: &[u8]) -> Result<Arc<dyn Storage>> {
+        Limit::Buffer.check("the upload", bytes.len() as u64, self.limits().max_buffer_bytes)?;
+        let mut call = Call::begin(self)?;
+        let block = call.allocate(&[bytes.len() as u64], false)?.remove(0);
+        call.upload(block.region(), bytes)?;
+        call.wait()?;
+        Ok(Arc::new(Stored { block, gpu: self.clone() }))
+    }
+
+    fn plan_route(&self, shape: &RouteShape) -> Result<RoutePlan> {
+        Ok(RoutePlan::Gpu(Box::new(GpuRoutePlan::for_shape(shape, self.limits(), self.available_bytes())?)))
+    }
+
+    fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>> {
+        Ok(Box::new(crate::route::Dictionary::new(self, items)?))
+    }
+}
+
+/// A buffer of a GPU backend.
+struct Stored<D: Driver> {
+    block: Block<D::Memory>,
+    gpu: Gpu<D>,
+}
+
+impl<D: Driver> Storage for Stored<D> {
+    fn read(&self, bytes: &mut [u8]) -> Result<()> {
+        Call::begin(&self.gpu)?.download(self.block.region(), bytes, Order::Alongside)
+    }
+}

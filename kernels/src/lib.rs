@@ -1,0 +1,13 @@
+//! Tilewright's portable CubeCL kernels, and the host code that runs a plan on any GPU.
+//!
+//! A backend supplies a [`Driver`], which allocates, copies, compiles and launches. [`Gpu`] does
+//! the rest once for all of them: it enforces the limits, keeps the memory budget, stages and
+//! overlaps transfers, and walks the plan. Programs use `tilewright-cuda` or `tilewright-wgpu`
+//! and need not name this crate.
+
+mod define;
+mod host;
+pub mod route;
+
+pub use define::{Scalars, Signature, Source, define};
+pub use host::{Driver, Gpu, Order, Region, STAGE_BYTES, STAGES};

@@ -1,0 +1,210 @@
+//! The arrays and scalars of each step of a route.
+
+use super::{
+    Dictionary,
+    args::{FilterArgs, HalveArgs, MoveArgs, NormArgs, OutputArgs, RescoreArgs, ScoreArgs, SelectArgs, SortArgs},
+    entry,
+};
+use crate::{
+    Scalars,
+    host::{Call, Driver, Region, Workspace},
+};
+use std::ops::Range;
+use tilewright_core::{
+    Result,
+    route::{GpuRoutePlan, Rank, RouteLaunch, Slot, Step},
+};
+
+/// One shard of a dictionary, on the device.
+pub struct Shard<'a, D: Driver> {
+    pub dictionary: &'a Dictionary<'a, D>,
+    pub buffers: &'a Workspace<Slot, D>,
+    /// Which copy of each buffer holds it.
+    pub copy: usize,
+    /// Its items.
+    pub range: Range<usize>,
+}
+
+impl<'a, D: Driver> Shard<'a, D> {
+    pub fn get(&self, slot: Slot) -> Region<'a, D::Memory> {
+        self.buffers.get(slot, self.copy)
+    }
+
+    fn vectors(&self) -> usize {
+        self.dictionary.plan.pitch() / 4
+    }
+
+    fn bias_at(&self) -> usize {
+        if self.dictionary.plan.shape.bias { self.range.len() * self.vectors() } else { 0 }
+    }
+
+    fn halve_args(&self, count: usize, padded: usize, chunks: usize) -> HalveArgs {
+        let rank = self.dictionary.plan.shape.rank;
+        HalveArgs {
+            count,
+            padded,
+            block: rank.block(),
+            vectors: self.vectors(),
+            chunks,
+            bias_at: self.bias_at(),
+            largest: self.dictionary.items.largest().to_bits() as usize,
+            l2: usize::from(rank == Rank::L2),
+            norms: usize::from(matches!(rank, Rank::Block(_))),
+        }
+    }
+}
+
+fn launch<D: Driver>(call: &mut Call<'_, D>, launch: &RouteLaunch, arrays: &[Region<'_, D::Memory>], scalars: impl Scalars) -> Result<()> {
+    // SAFETY: every caller takes the arrays and the sizes from one plan, which allocates each
+    // array for the largest step that uses it.
+    unsafe { call.launch(launch, arrays, &scalars) }
+}
+
+/// Makes a shard's f16 copy, offsets and bounds.
+pub fn halve_items<D: Driver>(call: &mut Call<'_, D>, step: &RouteLaunch, shard: &Shard<'_, D>) -> Result<()> {
+    let plan = &shard.dictionary.plan;
+    let half = plan.half.expect("the step belongs to a dictionary with an f16 copy");
+    call.clear(shard.get(Slot::Bounds))?;
+    let args = shard.halve_args(shard.range.len() / plan.shape.rank.block(), half.candidates, half.chunks);
+    launch(call, step, &Slot::DICTIONARY.map(|slot| shard.get(slot)), args)
+}
+
+/// What the steps of one batch against one shard work on.
+pub struct Bindings<'a, D: Driver> {
+    pub plan: &'a GpuRoutePlan,
+    pub buffers: &'a Workspace<Slot, D>,
+    pub shard: Shard<'a, D>,
+    /// The batch as the caller gave it.
+    pub rows: Region<'a, D::Memory>,
+    /// Its indices, scores and counts.
+    pub outputs: [Region<'a, D::Memory>; 3],
+    /// Rows that the filter flagged in earlier steps.
+    pub flagged_before: usize,
+    /// Whether the scan works on the flagged rows instead of the batch.
+    pub rescan: bool,
+    /// Whether invalid rows are tallied.
+    pub tallies: bool,
+}
+
+impl<'a, D: Driver> Bindings<'a, D> {
+    fn get(&self, slot: Slot) -> Region<'a, D::Memory> {
+        self.buffers.get(slot, 0)
+    }
+
+    fn padded_rows(&self) -> Region<'a, D::Memory> {
+        if self.plan.dictionary.pitch() == self.plan.shape.dictionary.dim { self.rows } else { self.get(Slot::PaddedRows) }
+    }
+
+    pub fn launch(&self, call: &mut Call<'_, D>, step: &RouteLaunch) -> Result<()> {
+        let (plan, scan) = (self.plan, &self.plan.scan);
+        let (kept, pitch) = (scan.kept, plan.dictionary.pitch());
+        let (scan_rows, scan_lists) = match self.rescan {
+            true => (self.get(Slot::RescanRows), self.get(Slot::RescanLists)),
+            false => (self.padded_rows(), self.get(Slot::Lists)),
+        };
+        let (scores, list_stride) = (self.get(Slot::Scores), scan.slots * kept);
+        let select = SelectArgs {
+            list_stride,
+            spare: scan.spare_slot() * kept,
+            kept,
+            slots: scan.pool.map_or(0, |pool| pool.slots(kept)),
+            order: entry::order(plan.shape.dictionary.rank),
+            ..SelectArgs::default()
+        };
+        let output = |rows| OutputArgs { rows, list_stride: plan.list_slots() * kept, kept, top: plan.shape.top, tallies: self.tallies.into() };
+        let mut move_flagged = |from, to, flagged: Range<usize>, width, from_stride, to_stride| {
+            let args = MoveArgs { rows: flagged.len(), width, from_stride, to_stride, first: flagged.start };
+            launch(call, step, &[from, to, self.get(Slot::Flagged)], args)
+        };
+        match step.step.clone() {
+            Step::GatherRows { flagged } => move_flagged(self.padded_rows(), scan_rows, flagged, pitch, pitch, pitch),
+            Step::GatherLists { flagged } => {
+                move_flagged(self.get(Slot::Lists), scan_lists, flagged, 2 * kept, 2 * kept, 2 * list_stride)
+            }
+            Step::ScatterLists { flagged } => {
+                move_flagged(scan_lists, self.get(Slot::Lists), flagged, 2 * kept, 2 * list_stride, 2 * kept)
+            }
+            Step::Pad { rows } => {
+                let args = MoveArgs { rows, width: pitch, from_stride: plan.shape.dictionary.dim, to_stride: pitch, first: 0 };
+                launch(call, step, &[self.rows, self.padded_rows()], args)
+            }
+            Step::Score { rows, items } => {
+                let (vectors, bias_at) = (self.shard.vectors(), self.shard.bias_at());
+                let args = ScoreArgs { rows, first: items.start, items: items.len(), vectors, bias_at };
+                launch(call, step, &[scan_rows, self.shard.get(Slot::Items), scores], args)
+            }
+            Step::Norms { rows, blocks } => {
+                launch(call, step, &[scores, self.get(Slot::Norms)], NormArgs { norms: rows * blocks, block: scan.block })
+            }
+            Step::Select { rows, candidates, slot } => {
+                let (count, segment) = (candidates.len(), scan.segments.piece());
+                let (segments, first) = (scan.segments_of(count), candidates.start);
+                let args = SelectArgs { rows, segments, segment, stride: count, count, first, out: slot * kept, ..select };
+                launch(call, step, &[if scan.norms { self.get(Slot::Norms) } else { scores }, scan_lists], args)
+            }
+            Step::Merge { rows, slots } => {
+                let (offset, count) = (slots.start * kept, slots.len() * kept);
+                let args = SelectArgs { rows, segments: 1, segment: count, stride: list_stride, offset, count, ..select };
+                launch(call, step, &[scan_lists], args)
+            }
+            Step::Sort { rows, run, from, to } => {
+                launch(call, step, &[scan_lists], SortArgs { rows, list_stride, kept, run, from: from * kept, to: to * kept })
+            }
+            Step::Emit { rows } => launch(call, step, &[self.get(Slot::Lists), self.outputs[0], self.outputs[1]], output(rows)),
+            Step::Count { rows } => launch(call, step, &[self.get(Slot::Lists), self.outputs[2], self.get(Slot::Tally)], output(rows)),
+            Step::HalveItems => halve_items(call, step, &self.shard),
+            Step::HalveRows { rows } | Step::Filter { rows } | Step::Rescore { rows } => self.launch_filter(call, step, rows),
+        }
+    }
+
+    fn launch_filter(&self, call: &mut Call<'_, D>, step: &RouteLaunch, rows: usize) -> Result<()> {
+        let (filter, shard) = (self.plan.filter().expect("the step belongs to a plan with a filter"), &self.shard);
+        let (rank, kept) = (self.plan.shape.dictionary.rank, self.plan.scan.kept);
+        let (block, groups, cell_mask) = (rank.block(), filter.groups, filter.cell_mask() as usize);
+        let (candidates, chunks) = (shard.range.len() / block, filter.half.chunks);
+        let (half_rows, margins, keys) = (self.get(Slot::HalfRows), self.get(Slot::Margins), self.get(Slot::Scores));
+        match step.step {
+            Step::HalveRows { .. } => {
+                let args = shard.halve_args(rows, filter.padded_rows(rows), chunks);
+                launch(call, step, &[self.padded_rows(), shard.get(Slot::Bounds), half_rows, margins], args)
+            }
+            Step::Filter { .. } => {
+                let args = FilterArgs {
+                    rows,
+                    row_tiles: rows.div_ceil(filter.kernel.tile.rows()),
+                    tiles: filter.tiles(rows),
+                    cubes: step.grid.cubes() as usize,
+                    groups,
+                    steps: filter.steps,
+                    chunks,
+                    candidates,
+                    padded: filter.half.candidates,
+                    block,
+                    cell_mask,
+                };
+                launch(call, step, &[half_rows, margins, shard.get(Slot::HalfItems), shard.get(Slot::Offsets), keys], args)
+            }
+            _ => {
+                let args = RescoreArgs {
+                    rows,
+                    groups,
+                    rounds: filter.rounds,
+                    cell: filter.kernel.fold.cell(),
+                    cell_mask,
+                    candidates,
+                    first: shard.range.start / block,
+                    block,
+                    norms: usize::from(matches!(rank, Rank::Block(_))),
+                    vectors: shard.vectors(),
+                    bias_at: shard.bias_at(),
+                    kept,
+                    slots: filter.pool.slots(kept),
+                    order: entry::order(rank),
+                    flagged_before: self.flagged_before as u32 as usize,
+                };
+                let [lists, flagged, tally] = [Slot::Lists, Slot::Flagged, Slot::Tally].map(|slot| self.get(slot));
+                launch(call, step, &[self.padded_rows(), shard.get(Slot::Items), keys, margins, lists, flagged, tally], args)
+            }
+        }
+    }
+}

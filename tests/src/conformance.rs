@@ -1,0 +1,140 @@
+//! Runs the one list of cases on each backend, and prints a table of job by backend.
+
+use crate::route;
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use rayon::prelude::*;
+use std::cell::OnceCell;
+use tilewright::{Backend, BackendKind, Device, Engine, Options};
+
+/// A backend, as the command line names it.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[allow(missing_docs)]
+pub enum Named {
+    Cuda,
+    Wgpu,
+    Cpu,
+}
+
+impl From<Named> for BackendKind {
+    fn from(named: Named) -> Self {
+        match named {
+            Named::Cuda => Self::Cuda,
+            Named::Wgpu => Self::Wgpu,
+            Named::Cpu => Self::Cpu,
+        }
+    }
+}
+
+/// Options of `xtask conformance`.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A backend that must be present; without any, every backend that is
+    #[arg(long)]
+    backend: Vec<Named>,
+    /// A profile for the GPUs to stand in for, or `native`; without any, `native`
+    #[arg(long)]
+    profile: Vec<String>,
+    /// Runs only the cases whose name contains this text
+    #[arg(long, default_value = "")]
+    only: String,
+    /// Prints every case, with the variant that ran
+    #[arg(long)]
+    verbose: bool,
+}
+
+/// What became of a case.
+pub enum Outcome {
+    /// It ran this variant, and the answer was right.
+    Passed(String),
+    /// It could not run here, for this reason.
+    NotRun(String),
+}
+
+/// A backend under a profile.
+pub struct Target {
+    /// The backend, open with `options`.
+    pub engine: Engine,
+    options: Options,
+    plain: OnceCell<tilewright::Result<Engine>>,
+}
+
+impl Target {
+    /// Opens a backend that traces its launches.
+    pub fn open(kind: BackendKind, profile: Option<Device>) -> tilewright::Result<Self> {
+        let options = Options { profile, memory: None, trace: true };
+        Ok(Self { engine: Engine::open(kind, &options)?, options, plain: OnceCell::new() })
+    }
+
+    /// The same backend, opened again with a memory budget or with its limits tightened further.
+    pub fn restricted(&self, memory: Option<u64>, tighten: impl FnOnce(&mut Device)) -> tilewright::Result<Engine> {
+        let mut profile = self.engine.device().cloned();
+        if let Some(profile) = &mut profile {
+            tighten(profile);
+        }
+        Engine::open(self.engine.adapter().backend, &Options { profile, memory, ..self.options.clone() })
+    }
+
+    /// The same backend without its tensor cores.
+    pub fn plain(&self) -> tilewright::Result<&Engine> {
+        let open = || self.restricted(None, |device| device.capabilities.tensor_cores = false);
+        self.plain.get_or_init(open).as_ref().map_err(Clone::clone)
+    }
+}
+
+/// Passed, failed and not run.
+type Tally = [usize; 3];
+
+fn run_cases(target: &Target, label: &str, cases: &[route::Case], verbose: bool) -> Tally {
+    // NVRTC takes seconds for a kernel, so the cores build them all at once. A failure shows
+    // again in the case that needs the kernel.
+    if let (BackendKind::Cuda, Some(device), true) = (target.engine.adapter().backend, target.engine.device(), cases.len() > 20) {
+        let build = |kernel| tilewright_cuda::compile(kernel, tilewright_cuda::architecture()?);
+        tilewright_cuda::catalogue(device).par_iter().with_max_len(1).for_each(|kernel| drop(build(kernel)));
+    }
+    let mut tally = Tally::default();
+    for case in cases {
+        let (column, message) = match case.run(target) {
+            Ok(Outcome::Passed(variant)) => (0, format!("ok, {variant}")),
+            Err(error) => (1, format!("FAILED: {error:#}")),
+            Ok(Outcome::NotRun(reason)) => (2, format!("not run: {reason}")),
+        };
+        tally[column] += 1;
+        if verbose || column == 1 {
+            println!("{label}: {}: {message}", case.name);
+        }
+    }
+    tally
+}
+
+/// Fails if a case fails, if a backend that was asked for is absent, or if nothing ran.
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let asked = !arguments.backend.is_empty();
+    let backends = if asked { &arguments.backend[..] } else { Named::value_variants() };
+    let native = ["native".to_string()];
+    let profiles = if arguments.profile.is_empty() { &native[..] } else { &arguments.profile };
+    let mut cases = route::cases();
+    cases.retain(|case| case.name.contains(&arguments.only));
+
+    let mut rows = Vec::new();
+    for kind in backends.iter().map(|&named| BackendKind::from(named)) {
+        for name in if kind == BackendKind::Cpu { &native[..] } else { profiles } {
+            let profile = (name != "native").then(|| Device::profile(name)).transpose()?;
+            let label = format!("{kind:<7} {name:<22}");
+            let (tally, note) = match Target::open(kind, profile) {
+                Ok(target) => (run_cases(&target, &format!("{kind} {name}"), &cases, arguments.verbose), target.engine.adapter().to_string()),
+                Err(error) if asked => ([0, cases.len(), 0], error.to_string()),
+                Err(error) => ([0, 0, cases.len()], error.to_string()),
+            };
+            rows.push((label, tally, note));
+        }
+    }
+    println!("job    backend profile                passed failed not run");
+    for (label, [passed, failed, not_run], note) in &rows {
+        println!("route  {label} {passed:>6} {failed:>6} {not_run:>7}  {note}");
+    }
+    let [passed, failed, not_run] = std::array::from_fn(|column| rows.iter().map(|(_, tally, _)| tally[column]).sum::<usize>());
+    println!("conformance: {passed} passed, {failed} failed, {not_run} skipped");
+    ensure!(failed == 0 && passed > 0, "conformance failed");
+    Ok(())
+}

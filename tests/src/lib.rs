@@ -1,0 +1,7 @@
+//! The conformance suite, the benchmarks and the kernel catalogue check. `cargo xtask` runs them.
+
+pub mod bench;
+pub mod conformance;
+pub mod data;
+pub mod kernels;
+pub mod route;

@@ -1,0 +1,95 @@
+//! Inputs built to break the tensor-core filter's error margin.
+//!
+//! In each, a row's true winner has a lower approximate score than several decoys, by nearly as
+//! much as one term of the margin allows. The filter must settle every row itself: a rescan would
+//! hide a margin that is too narrow.
+
+use super::{
+    Case, Expect,
+    cases::{by_ranking, ranked},
+    reference::Problem,
+};
+use crate::data::{matrix, normal};
+use tilewright::route::Rank;
+
+const ITEMS: usize = 2_048;
+const WINNER: usize = 1_001;
+const DECOYS: [usize; 3] = [5, 770, 2_040];
+/// The gap between f16 values from 1 to 2.
+const STEP: f32 = 1.0 / 1024.0;
+
+/// `rows` copies of `row` against a winner, decoys and items that score far less; top 1.
+fn contest(rows: usize, row: Vec<f32>, winner: Vec<f32>, decoy: Vec<f32>) -> Problem {
+    let dim = row.len();
+    let items = matrix(ITEMS, dim, |item, column| match item {
+        WINNER => winner[column],
+        _ if DECOYS.contains(&item) => decoy[column],
+        _ => decoy[column] * (item as f32 / ITEMS as f32) * 0.5,
+    });
+    Problem::new(row.repeat(rows), items, dim, 1)
+}
+
+/// Every value of the winner rounds down by almost half a step, and every value of a decoy but
+/// a few rounds up by as much.
+fn item_rounding(rows: usize, dim: usize) -> Problem {
+    let decoy = (0..dim).map(|column| if column < dim / 16 { 1.0 } else { 1.0 + 0.51 * STEP }).collect();
+    contest(rows, vec![1.0; dim], vec![1.0 + 0.49 * STEP; dim], decoy)
+}
+
+/// The items are exact in f16. The row rounds down where the winner is positive and a decoy
+/// negative, and up where it is the other way round.
+fn row_rounding(rows: usize, dim: usize) -> Problem {
+    let mut row: Vec<_> = (0..dim).map(|column| 1.0 + if column % 2 == 0 { 0.49 } else { 0.51 } * STEP).collect();
+    let mut winner: Vec<_> = (0..dim).map(|column| if column % 2 == 0 { 1.0 } else { -1.0 }).collect();
+    let mut decoy: Vec<_> = winner.iter().map(|value| -value).collect();
+    // Two more columns lift both above the other items, and the winner just above the decoys.
+    row[..2].fill(1.0);
+    winner[..2].copy_from_slice(&[2.0, dim as f32 * 0.04 * STEP]);
+    decoy[..2].copy_from_slice(&[2.0, 0.0]);
+    contest(rows, row, winner, decoy)
+}
+
+/// Everything is exact in f16. After one large product the winner adds many of `size` units in
+/// the last place. Just over half a unit, the scan rounds each up and a tensor core truncates it.
+fn accumulation(rows: usize, dim: usize, size: f32) -> Problem {
+    let small = 2f32.powi(-12);
+    let lead = |first: f32, second: f32, rest: f32| (0..dim).map(|column| *[first, second].get(column).unwrap_or(&rest)).collect::<Vec<_>>();
+    // The scan gives the winner 1 + (dim − 2) units, and a decoy slightly less in one product.
+    let nearly = half::f16::from_f32(0.98 * (dim - 2) as f32 * f32::EPSILON / small).to_f32();
+    contest(rows, lead(1.0, small, small), lead(1.0, 0.0, size * f32::EPSILON / small), lead(1.0, nearly, 0.0))
+}
+
+/// Items so near one another that f16 ranks most rows' winners wrongly.
+fn crowded(rows: usize, dim: usize) -> Problem {
+    let (centres, noise) = (normal(ITEMS * dim, 8), normal(3 * ITEMS * dim, 9));
+    let items = matrix(3 * ITEMS, dim, |item, column| centres[item / 12 * dim + column] + 2e-4 * noise[item * dim + column]);
+    Problem::new(normal(rows * dim, 10), items, dim, 2)
+}
+
+/// A few columns hundreds of times larger than the rest, as in a language model's hidden states.
+fn outliers(rows: usize, dim: usize) -> Problem {
+    let mut problem = Problem::new(normal(rows * dim, 11), normal(6 * ITEMS * dim, 12), dim, 16);
+    problem.rows.iter_mut().step_by(dim / 3).for_each(|value| *value *= 300.0);
+    problem
+}
+
+pub fn cases() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (rows, dim) in [(1, 64), (260, 768), (40, 4_096)] {
+        let contests: [(&str, fn(usize, usize) -> Problem); 4] = [
+            ("item rounding", item_rounding),
+            ("row rounding", row_rounding),
+            ("truncated sums of 0.51", |rows, dim| accumulation(rows, dim, 0.515_625)),
+            ("truncated sums of 0.74", |rows, dim| accumulation(rows, dim, 0.742_187_5)),
+        ];
+        for (name, contest) in contests {
+            for rank in [Rank::Dot, Rank::Abs, Rank::Block(1)] {
+                let case = Case::new(format!("margin: {name}, dim {dim}, by {rank}"), move || ranked(contest(rows, dim), (rank, false)));
+                cases.push(case.expect(Expect::Indices(vec![WINNER as u32; rows])));
+            }
+        }
+    }
+    cases.extend(by_ranking("margin: crowded items", || crowded(140, 200)));
+    cases.extend(by_ranking("margin: outlier columns", || outliers(70, 96)));
+    cases.into_iter().map(|case| case.expect(Expect::Filtered)).collect()
+}
