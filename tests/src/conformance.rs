@@ -3,7 +3,6 @@
 use crate::route;
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use rayon::prelude::*;
 use std::cell::OnceCell;
 use tilewright::{Backend, BackendKind, Device, Engine, Options};
 
@@ -86,12 +85,6 @@ impl Target {
 type Tally = [usize; 3];
 
 fn run_cases(target: &Target, label: &str, cases: &[route::Case], verbose: bool) -> Tally {
-    // NVRTC takes seconds for a kernel, so the cores build them all at once. A failure shows
-    // again in the case that needs the kernel.
-    if let (BackendKind::Cuda, Some(device), true) = (target.engine.adapter().backend, target.engine.device(), cases.len() > 20) {
-        let build = |kernel| tilewright_cuda::compile(kernel, tilewright_cuda::architecture()?);
-        tilewright_cuda::catalogue(device).par_iter().with_max_len(1).for_each(|kernel| drop(build(kernel)));
-    }
     let mut tally = Tally::default();
     for case in cases {
         let (column, message) = match case.run(target) {

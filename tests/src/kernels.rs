@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use std::path::PathBuf;
-use tilewright::{Device, Kernel, Profile};
+use tilewright::{BackendKind, Device, Kernel, Profile};
 
 /// Options of `xtask kernels`.
 #[derive(clap::Args)]
@@ -34,10 +34,10 @@ impl Target {
 /// The WGSL variants over all profiles, then the CUDA variants of one card of each generation.
 fn variants() -> Result<Vec<(Target, Kernel)>> {
     let mut all: Vec<(Target, Kernel)> = Vec::new();
-    let mut devices: Vec<_> = Profile::all().iter().map(|profile| &profile.device).collect();
+    let mut devices: Vec<_> = Profile::all().iter().filter(|profile| profile.backend == BackendKind::Wgpu).map(|profile| &profile.device).collect();
     // A variant that a device without planes can launch is validated without them.
     devices.sort_by_key(|device| device.plane_width().is_some());
-    for device in devices.into_iter().filter(|device| !device.name.ends_with("-cuda")) {
+    for device in devices {
         for kernel in tilewright_wgpu::catalogue(device) {
             if all.iter().all(|(_, known)| *known != kernel) {
                 all.push((Target::Wgsl { planes: device.plane_width().is_some() }, kernel));
@@ -57,7 +57,7 @@ fn build(target: Target, kernel: &Kernel, emit: Option<&PathBuf>) -> Result<Stri
         Target::Cuda(architecture) => {
             let built = tilewright_cuda::compile(kernel, architecture)?;
             let (registers, spills) = (built.registers(), built.spilled_bytes());
-            (built.source.clone(), Some(built.cubin.clone()), registers, spills)
+            (built.source, Some(built.machine.cubin), registers, spills)
         }
     };
     if let Some(folder) = emit {
@@ -68,6 +68,13 @@ fn build(target: Target, kernel: &Kernel, emit: Option<&PathBuf>) -> Result<Stri
     }
     let [registers, spills] = [registers, spills].map(|count| count.map_or("-".into(), |count| count.to_string()));
     Ok(format!("{:>5} {:>7} {:>8} {registers:>9} {spills:>6}", kernel.units(), source.shared_bytes, kernel.shared_bytes()))
+}
+
+/// Fills the CUDA backend's disk cache with the variants of a profile.
+pub fn precompile(profile: &str, architecture: u32) -> Result<()> {
+    let mut kernels = tilewright_cuda::catalogue(&Device::profile(profile)?);
+    kernels.retain(|kernel| std::env::var("ONLY").map_or(true, |only| kernel.to_string().contains(&only)));
+    Ok(kernels.par_iter().try_for_each(|kernel| tilewright_cuda::compile_cached(kernel, architecture).map(drop))?)
 }
 
 /// Fails if a variant does not build, or uses more shared memory than its plan declares.

@@ -12,6 +12,12 @@ enum Command {
     Bench(bench::Arguments),
     /// Builds every kernel variant of both GPU backends, with no GPU
     Kernels(kernels::Arguments),
+    /// Fills the disk cache with the CUDA kernels of some profiles, with no GPU
+    Precompile {
+        /// The compute capability to build for, as in sm_90
+        architecture: u32,
+        profiles: Vec<String>,
+    },
 }
 
 fn main() -> anyhow::Result<()> {
@@ -19,5 +25,8 @@ fn main() -> anyhow::Result<()> {
         Command::Conformance(arguments) => conformance::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Kernels(arguments) => kernels::run(&arguments),
+        Command::Precompile { architecture, profiles } => {
+            profiles.iter().try_for_each(|profile| kernels::precompile(profile, architecture))
+        }
     }
 }

@@ -5,11 +5,11 @@ use crate::{
     route::{Items, RoutePlan, RouteShape, Router},
 };
 use bytemuck::Pod;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::{any::Any, fmt, marker::PhantomData, sync::Arc};
 
 /// The three backends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum BackendKind {
     /// NVIDIA GPUs.
@@ -35,7 +35,7 @@ impl fmt::Display for BackendKind {
 pub struct Options {
     /// A device for a GPU to stand in for: the tighter of each limit is planned for and enforced.
     pub profile: Option<Device>,
-    /// The most bytes to allocate. A GPU otherwise takes [`Device::default_budget`].
+    /// The most bytes to allocate. [`Device::budget`] gives a GPU's default.
     pub memory: Option<u64>,
     /// Waits for each launch and lists it in the report. For profiling and tests; it is slower.
     pub trace: bool,

@@ -77,13 +77,14 @@ impl Device {
         }
     }
 
-    /// The memory budget when the caller gives none: most of a card's memory, or half of
-    /// memory that the host shares.
-    pub fn default_budget(&self) -> u64 {
+    /// The memory budget: what the caller `asked` for, as far as the device has it. By default it
+    /// is four fifths of a card's memory, or half of memory that the host shares.
+    pub fn budget(&self, asked: Option<u64>) -> u64 {
         let memory = self.memory_bytes.unwrap_or(Self::ASSUMED_MEMORY_BYTES);
-        match self.class {
-            DeviceClass::Integrated => memory / 2,
-            DeviceClass::Discrete => memory / 5 * 4,
+        match (asked, self.class) {
+            (Some(asked), _) => asked.min(self.memory_bytes.unwrap_or(u64::MAX)),
+            (None, DeviceClass::Integrated) => memory / 2,
+            (None, DeviceClass::Discrete) => memory / 5 * 4,
         }
     }
 

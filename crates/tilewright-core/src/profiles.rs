@@ -1,6 +1,6 @@
 //! Built-in descriptions of devices that need not be present.
 
-use crate::{Device, Error, Result};
+use crate::{BackendKind, Device, Error, Result};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
@@ -10,6 +10,8 @@ pub struct Profile {
     /// The device as its runtime reports it.
     #[serde(flatten)]
     pub device: Device,
+    /// The backend that would drive it.
+    pub backend: BackendKind,
     /// The origin of the figures. Keep it beside them: some are under CC BY 4.0.
     pub source: String,
 }
@@ -26,15 +28,19 @@ impl Profile {
         });
         &ALL.profile
     }
+
+    /// The built-in profile of this name.
+    pub fn named(name: &str) -> Result<&'static Profile> {
+        Self::all().iter().find(|profile| profile.device.name == name).ok_or_else(|| {
+            let names: Vec<_> = Self::all().iter().map(|profile| profile.device.name.as_str()).collect();
+            Error::Input(format!("there is no profile {name:?}; choose from {}", names.join(", ")))
+        })
+    }
 }
 
 impl Device {
-    /// The built-in profile of this name.
+    /// The device of the built-in profile of this name.
     pub fn profile(name: &str) -> Result<Device> {
-        let devices = || Profile::all().iter().map(|profile| &profile.device);
-        devices().find(|device| device.name == name).cloned().ok_or_else(|| {
-            let names: Vec<_> = devices().map(|device| device.name.as_str()).collect();
-            Error::Input(format!("there is no profile {name:?}; choose from {}", names.join(", ")))
-        })
+        Ok(Profile::named(name)?.device.clone())
     }
 }

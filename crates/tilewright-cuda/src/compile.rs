@@ -1,16 +1,17 @@
 //! From a kernel to machine code, with no device.
 
 use crate::{failed, toolkit::Toolkit};
-use cubecl::Compiler;
+use cubecl::{Compiler, prelude::KernelDefinition};
 use cubecl_cuda::{CudaCompiler, CudaComputeKernel};
 use cudarc::nvrtc::{result as nvrtc, sys};
 use std::{
     ffi::{CStr, CString},
-    collections::HashMap,
-    sync::{Arc, LazyLock, Mutex, PoisonError},
+    hash::Hash,
+    sync::{Mutex, PoisonError},
 };
 use tilewright_core::{Kernel, Result};
 use tilewright_kernels::Source;
+use xxhash_rust::xxh3::Xxh3;
 
 /// CubeCL 0.10 passes `memcpy_async_tx` a plain size, and CUDA only declares it for a size that
 /// states its alignment. This adds the missing overload.
@@ -27,8 +28,17 @@ pub struct Compiled {
     /// Its CUDA C++.
     pub source: Source,
     /// Its machine code.
-    pub cubin: Vec<u8>,
+    pub machine: Machine,
     log: String,
+}
+
+/// What the driver needs to launch a kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Machine {
+    /// The code.
+    pub cubin: Vec<u8>,
+    /// The shared memory to launch it with.
+    pub shared_bytes: u32,
 }
 
 impl Compiled {
@@ -47,43 +57,41 @@ impl Compiled {
     }
 }
 
-/// Builds `kernel` for `sm_{architecture}`, once in the life of the process. It needs NVRTC and
-/// no GPU, and threads may build different kernels at once.
-pub fn compile(kernel: &Kernel, architecture: u32) -> Result<Arc<Compiled>> {
-    type Built = HashMap<(Kernel, u32), Arc<Compiled>>;
-    static BUILT: LazyLock<Mutex<Built>> = LazyLock::new(Mutex::default);
-    let built = || BUILT.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(compiled) = built().get(&(*kernel, architecture)) {
-        return Ok(compiled.clone());
-    }
-    let compiled = Arc::new(build(kernel, architecture)?);
-    built().insert((*kernel, architecture), compiled.clone());
-    Ok(compiled)
-}
-
-fn build(kernel: &Kernel, architecture: u32) -> Result<Compiled> {
-    let include = &Toolkit::get()?.include;
-    let source = translate(kernel).map_err(failed)?;
-    let options = [
-        format!("--gpu-architecture=sm_{architecture}"),
-        format!("--include-path={}", include.display()),
-        format!("--include-path={}", include.join("cccl").display()),
-        "--ptxas-options=--verbose".into(),
-        // CubeCL declares many variables that it does not use.
-        "--diag-suppress=177,550".into(),
-    ];
+/// Builds `kernel` for `sm_{architecture}`. It needs NVRTC and no GPU.
+pub fn compile(kernel: &Kernel, architecture: u32) -> Result<Compiled> {
+    let options = nvrtc_options(architecture).into_iter().chain(Toolkit::get()?.include_options());
+    let source = translate(kernel, define(kernel)?).map_err(failed)?;
     let prelude = if source.text.contains("memcpy_async_tx") { BULK_COPY_OVERLOAD } else { "" };
     let text = CString::new(prelude.to_owned() + &source.text).map_err(|error| failed(error.to_string()))?;
-    let (cubin, log) = run_nvrtc(&text, &options).map_err(|error| failed(format!("compiling {kernel}: {error}")))?;
-    Ok(Compiled { source, cubin, log })
+    let built = run_nvrtc(&text, &options.collect::<Vec<_>>());
+    let (cubin, log) = built.map_err(|error| failed(format!("compiling {kernel}: {error}")))?;
+    Ok(Compiled { machine: Machine { cubin, shared_bytes: source.shared_bytes as u32 }, source, log })
 }
 
-fn translate(kernel: &Kernel) -> Result<Source, String> {
+/// A hash of everything that [`compile`] builds from. The source would not do: CubeCL lays it out
+/// differently on each run.
+pub(crate) fn fingerprint(kernel: &Kernel, architecture: u32) -> Result<u128> {
+    let KernelDefinition { buffers, scalars, body, .. } = define(kernel)?;
+    let mut hasher = Xxh3::new();
+    (kernel, body, format!("{buffers:?} {scalars:?}")).hash(&mut hasher);
+    (env!("CARGO_PKG_VERSION"), Toolkit::get()?.version, nvrtc_options(architecture), BULK_COPY_OVERLOAD).hash(&mut hasher);
+    Ok(hasher.digest128())
+}
+
+fn nvrtc_options(architecture: u32) -> [String; 3] {
+    // The suppressed warnings are of the many variables that CubeCL declares and does not use.
+    [format!("--gpu-architecture=sm_{architecture}"), "--ptxas-options=--verbose".into(), "--diag-suppress=177,550".into()]
+}
+
+fn define(kernel: &Kernel) -> Result<KernelDefinition> {
+    let definition = crate::route::define(kernel).or_else(|| tilewright_kernels::define(kernel));
+    definition.ok_or_else(|| failed(format!("CUDA has no kernel {kernel}")))
+}
+
+fn translate(kernel: &Kernel, definition: KernelDefinition) -> Result<Source, String> {
     // CubeCL's compiler numbers its temporaries with one global counter, and resets it when done.
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-    let definition = crate::route::define(kernel).or_else(|| tilewright_kernels::define(kernel));
-    let definition = definition.ok_or(format!("CUDA has no kernel {kernel}"))?;
     let mut options = <CudaCompiler as Compiler>::CompilationOptions::default();
     options.supports_features.grid_constants = true;
     Source::translate(kernel, definition, CudaCompiler::default(), &options, CudaComputeKernel::shared_memory_size)

@@ -1,6 +1,6 @@
 //! The CUDA queue: one stream for launches, and one for transfers through pinned memory.
 
-use crate::failed;
+use crate::{Machine, failed};
 use cudarc::{
     driver::{CudaContext, CudaEvent, CudaFunction, CudaStream, DriverError, result as raw, sys},
     nvrtc::Ptx,
@@ -130,10 +130,9 @@ impl Driver for Cuda {
     }
 
     fn compile(&mut self, kernel: &Kernel) -> Result<Program> {
-        let compiled = crate::compile(kernel, self.architecture)?;
-        let module = check(self.context.load_module(Ptx::from_binary(compiled.cubin.clone())))?;
+        let Machine { cubin, shared_bytes } = crate::compile_cached(kernel, self.architecture)?;
+        let module = check(self.context.load_module(Ptx::from_binary(cubin)))?;
         let function = check(module.load_function(kernel.name()))?;
-        let shared_bytes = compiled.source.shared_bytes as u32;
         let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         check(function.set_attribute(attribute, shared_bytes as i32))?;
         Ok(Program { function, units: kernel.units(), shared_bytes })

@@ -14,13 +14,15 @@
 //! # Ok::<(), tilewright_core::Error>(())
 //! ```
 
+mod cache;
 mod compile;
 mod device;
 mod driver;
 mod route;
 mod toolkit;
 
-pub use compile::{Compiled, compile};
+pub use cache::compile_cached;
+pub use compile::{Compiled, Machine, compile};
 pub use driver::Cuda;
 
 use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result, route::RouteKernel};
@@ -34,11 +36,6 @@ pub fn open(options: &Options) -> Result<Gpu<Cuda>> {
     let driver = Cuda::new(found.context, found.architecture)?;
     // The driver needs some of the free memory for the kernels themselves.
     Ok(Gpu::new(driver, adapter, device, found.free_bytes / 16 * 15, options))
-}
-
-/// The compute capability of the first CUDA device, as in `sm_90`.
-pub fn architecture() -> Result<u32> {
-    Ok(device::find().map_err(unavailable)?.architecture)
 }
 
 /// Every kernel variant that this backend can launch on `device`.

@@ -12,7 +12,9 @@ const REMEDY: &str = "install the CUDA toolkit, or the Python packages nvidia-cu
     and set CUDA_PATH to the folder that holds include/";
 
 pub struct Toolkit {
-    pub include: PathBuf,
+    include: PathBuf,
+    /// NVRTC's major and minor version.
+    pub version: (i32, i32),
 }
 
 impl Toolkit {
@@ -36,18 +38,24 @@ impl Toolkit {
         if !unsafe { sys::is_culib_present() } {
             return Err(format!("NVRTC was not found in {}; {REMEDY}", root.display()));
         }
-        Ok(Self { include: root.join("include") })
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: the pointers are to live integers.
+        unsafe { sys::nvrtcVersion(&mut major, &mut minor) };
+        if major < 12 {
+            return Err(format!("NVRTC {major}.{minor} is older than CUDA 12; {REMEDY}"));
+        }
+        Ok(Self { include: root.join("include"), version: (major, minor) })
+    }
+
+    pub fn include_options(&self) -> [String; 2] {
+        [self.include.clone(), self.include.join("cccl")].map(|folder| format!("--include-path={}", folder.display()))
     }
 
     /// Checks that this NVRTC builds code for the device, and that the driver can load it.
     pub fn check(&self, architecture: u32, driver_version: i32) -> Result<(), String> {
-        let (mut major, mut minor, mut count) = (0, 0, 0);
-        // SAFETY: the pointers are to live integers, and the list has the length NVRTC asked for.
+        let ((major, minor), mut count) = (self.version, 0);
+        // SAFETY: the pointer is to a live integer, and the list has the length NVRTC asked for.
         let supported = unsafe {
-            sys::nvrtcVersion(&mut major, &mut minor);
-            if major < 12 {
-                return Err(format!("NVRTC {major}.{minor} is too old; install CUDA 12 or later"));
-            }
             sys::nvrtcGetNumSupportedArchs(&mut count);
             let mut supported = vec![0; count as usize];
             sys::nvrtcGetSupportedArchs(supported.as_mut_ptr());

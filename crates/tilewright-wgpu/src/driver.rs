@@ -21,6 +21,8 @@ pub struct Wgpu {
     queue: wgpu::Queue,
     /// Commands not yet submitted, and the arguments of the launches among them.
     encoder: Option<wgpu::CommandEncoder>,
+    /// The pass that consecutive launches share. It locks the encoder until it is dropped.
+    pass: Option<wgpu::ComputePass<'static>>,
     arguments: Vec<u8>,
     argument_buffer: Buffer,
     uploads: [Option<Stage>; STAGES],
@@ -78,7 +80,7 @@ impl Wgpu {
         let argument_bytes = (MAX_LAUNCHES * ARGUMENT_STRIDE) as u64;
         let argument_buffer = create_buffer(&device, argument_bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST);
         let (uploads, downloads) = Default::default();
-        Ok(Self { device, queue, encoder: None, arguments: Vec::new(), argument_buffer, uploads, downloads, faults })
+        Ok(Self { device, queue, encoder: None, pass: None, arguments: Vec::new(), argument_buffer, uploads, downloads, faults })
     }
 
     /// Returns the first error since the last check.
@@ -89,10 +91,12 @@ impl Wgpu {
     }
 
     fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
+        self.pass = None;
         self.encoder.get_or_insert_with(|| self.device.create_command_encoder(&Default::default()))
     }
 
     fn flush(&mut self) -> Option<SubmissionIndex> {
+        self.pass = None;
         let commands = self.encoder.take()?.finish();
         if !self.arguments.is_empty() {
             self.queue.write_buffer(&self.argument_buffer, 0, &self.arguments);
@@ -186,7 +190,9 @@ impl Driver for Wgpu {
         });
         let entries: Vec<_> = entries.collect();
         let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &program.layout, entries: &entries });
-        let mut pass = self.encoder().begin_compute_pass(&Default::default());
+        let pass = self.pass.take();
+        let pass = pass.unwrap_or_else(|| self.encoder().begin_compute_pass(&Default::default()).forget_lifetime());
+        let pass = self.pass.insert(pass);
         pass.set_pipeline(&program.pipeline);
         pass.set_bind_group(0, &group, &[]);
         pass.dispatch_workgroups(grid.x, grid.y, grid.z);

@@ -16,6 +16,7 @@ pub struct Call<'a, D: Driver> {
     pub(super) report: Report,
     /// Whether work may still be running.
     pub(super) busy: bool,
+    queued_flops: u64,
     start: Instant,
 }
 
@@ -24,7 +25,7 @@ impl<'a, D: Driver> Call<'a, D> {
         let (start, gpu) = (Instant::now(), &*gpu.0);
         let mut queue = gpu.queue.lock().unwrap_or_else(PoisonError::into_inner);
         queue.driver.enter()?;
-        Ok(Self { gpu, queue, report: Report::new(gpu.adapter.clone(), ""), busy: false, start })
+        Ok(Self { gpu, queue, report: Report::new(gpu.adapter.clone(), ""), busy: false, queued_flops: 0, start })
     }
 
     /// One block of each size, counted in the report. `reusable` blocks serve a later call once
@@ -94,8 +95,16 @@ impl<'a, D: Driver> Call<'a, D> {
         self.queue.driver.clear(region)
     }
 
-    /// Starts the queued work. A driver's watchdog times each such submission.
+    /// Counts `flops` of queued work, and starts the queue once that is a good part of what one
+    /// launch may do. A driver's watchdog times whole submissions.
+    pub fn pace(&mut self, flops: u64) -> Result<()> {
+        self.queued_flops += flops;
+        if self.queued_flops >= self.gpu.device.max_launch_flops() / 8 { self.submit() } else { Ok(()) }
+    }
+
+    /// Starts the queued work.
     pub fn submit(&mut self) -> Result<()> {
+        self.queued_flops = 0;
         self.queue.driver.submit()
     }
 

@@ -51,8 +51,7 @@ impl<D: Driver> Gpu<D> {
     /// Runs jobs through `driver`, within the limits of `device`, which already stands in for
     /// the profile in `options`. At most `free_bytes` are used, whatever the options say.
     pub fn new(driver: D, adapter: Adapter, device: Device, free_bytes: u64, options: &Options) -> Self {
-        let budget = options.memory.unwrap_or(device.default_budget());
-        let budget = budget.min(device.memory_bytes.unwrap_or(u64::MAX)).min(free_bytes);
+        let budget = device.budget(options.memory).min(free_bytes);
         let queue = Mutex::new(Queue { programs: HashMap::new(), driver, stage: 0 });
         Self(Arc::new(Shared { adapter, device, trace: options.trace, ledger: Ledger::new(budget), queue }))
     }

@@ -76,8 +76,6 @@ scalars! {
         list_stride,
         kept,
         top,
-        /// 1 to add invalid rows to the tally.
-        tallies,
     }
 }
 
@@ -152,7 +150,9 @@ scalars! {
         kept,
         slots,
         order,
-        /// The tally of flagged rows before this launch.
-        flagged_before,
+        /// 1 to tighten the threshold in a second pass.
+        tightens,
+        /// 1 to write the answer as well as the list.
+        last,
     }
 }

@@ -78,12 +78,8 @@ pub struct Bindings<'a, D: Driver> {
     pub rows: Region<'a, D::Memory>,
     /// Its indices, scores and counts.
     pub outputs: [Region<'a, D::Memory>; 3],
-    /// Rows that the filter flagged in earlier steps.
-    pub flagged_before: usize,
     /// Whether the scan works on the flagged rows instead of the batch.
     pub rescan: bool,
-    /// Whether invalid rows are tallied.
-    pub tallies: bool,
 }
 
 impl<'a, D: Driver> Bindings<'a, D> {
@@ -111,7 +107,7 @@ impl<'a, D: Driver> Bindings<'a, D> {
             order: entry::order(plan.shape.dictionary.rank),
             ..SelectArgs::default()
         };
-        let output = |rows| OutputArgs { rows, list_stride: plan.list_slots() * kept, kept, top: plan.shape.top, tallies: self.tallies.into() };
+        let output = |rows| OutputArgs { rows, list_stride: plan.list_slots() * kept, kept, top: plan.shape.top };
         let mut move_flagged = |from, to, flagged: Range<usize>, width, from_stride, to_stride| {
             let args = MoveArgs { rows: flagged.len(), width, from_stride, to_stride, first: flagged.start };
             launch(call, step, &[from, to, self.get(Slot::Flagged)], args)
@@ -153,7 +149,7 @@ impl<'a, D: Driver> Bindings<'a, D> {
             Step::Emit { rows } => launch(call, step, &[self.get(Slot::Lists), self.outputs[0], self.outputs[1]], output(rows)),
             Step::Count { rows } => launch(call, step, &[self.get(Slot::Lists), self.outputs[2], self.get(Slot::Tally)], output(rows)),
             Step::HalveItems => halve_items(call, step, &self.shard),
-            Step::HalveRows { rows } | Step::Filter { rows } | Step::Rescore { rows } => self.launch_filter(call, step, rows),
+            Step::HalveRows { rows } | Step::Filter { rows } | Step::Rescore { rows, .. } => self.launch_filter(call, step, rows),
         }
     }
 
@@ -166,7 +162,7 @@ impl<'a, D: Driver> Bindings<'a, D> {
         match step.step {
             Step::HalveRows { .. } => {
                 let args = shard.halve_args(rows, filter.padded_rows(rows), chunks);
-                launch(call, step, &[self.padded_rows(), shard.get(Slot::Bounds), half_rows, margins], args)
+                launch(call, step, &[self.padded_rows(), shard.get(Slot::Bounds), half_rows, margins, self.get(Slot::Tally)], args)
             }
             Step::Filter { .. } => {
                 let args = FilterArgs {
@@ -200,10 +196,12 @@ impl<'a, D: Driver> Bindings<'a, D> {
                     kept,
                     slots: filter.pool.slots(kept),
                     order: entry::order(rank),
-                    flagged_before: self.flagged_before as u32 as usize,
+                    tightens: filter.tightens.into(),
+                    last: matches!(step.step, Step::Rescore { last: true, .. }).into(),
                 };
                 let [lists, flagged, tally] = [Slot::Lists, Slot::Flagged, Slot::Tally].map(|slot| self.get(slot));
-                launch(call, step, &[self.padded_rows(), shard.get(Slot::Items), keys, margins, lists, flagged, tally], args)
+                let (items, [indices, scores, counts]) = (shard.get(Slot::Items), self.outputs);
+                launch(call, step, &[self.padded_rows(), items, keys, margins, lists, flagged, tally, indices, scores, counts], args)
             }
         }
     }

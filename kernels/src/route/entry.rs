@@ -74,3 +74,10 @@ pub fn write_entry(lists: &mut Array<u32>, at: usize, entry: Entry) {
     lists[2 * at] = entry[0];
     lists[2 * at + 1] = entry[1];
 }
+
+/// Writes the index and the bits of the score behind an entry.
+#[cube]
+pub fn write_answer(indices: &mut Array<u32>, scores: &mut Array<u32>, at: usize, entry: Entry) {
+    indices[at] = entry[1] >> 1;
+    scores[at] = magnitude_of(entry[0]) | (entry[1] << 31);
+}

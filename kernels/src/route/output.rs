@@ -2,7 +2,7 @@
 
 use super::{
     args::OutputArgs,
-    entry::{INVALID, magnitude_of, read_entry},
+    entry::{INVALID, read_entry, write_answer},
     moves::unit_number,
 };
 use cubecl::prelude::*;
@@ -22,9 +22,7 @@ pub(super) fn emit(lists: &Array<u32>, indices: &mut Array<u32>, scores: &mut Ar
     let (row, rank) = (at / args.top, at % args.top);
     if row < args.rows {
         if rank < filled(lists, row, &args) {
-            let entry = read_entry(lists, row * args.list_stride + rank);
-            indices[at] = entry[1] >> 1;
-            scores[at] = magnitude_of(entry[0]) | (entry[1] << 31);
+            write_answer(indices, scores, at, read_entry(lists, row * args.list_stride + rank));
         } else {
             indices[at] = EMPTY_INDEX;
             scores[at] = NAN;
@@ -40,7 +38,7 @@ pub(super) fn count(lists: &Array<u32>, counts: &mut Array<u32>, tally: &mut Arr
         let count = filled(lists, row, &args);
         counts[row] = count as u32;
         if count == 0 {
-            tally[1].fetch_add(args.tallies as u32);
+            tally[1].fetch_add(1);
         }
     }
 }

@@ -182,7 +182,7 @@ impl Pool {
 
 /// A bitonic sort of one entry from each unit of a plane, best first.
 #[cube]
-fn sort_plane(unsorted: Entry, #[comptime] width: usize) -> Entry {
+pub fn sort_plane(unsorted: Entry, #[comptime] width: usize) -> Entry {
     let lane = UNIT_POS % comptime!(width as u32);
     let mut mine = unsorted;
     #[unroll]

@@ -47,9 +47,9 @@ impl<'a, 'gpu, D: Driver> Run<'a, 'gpu, D> {
         Self { call, plan, dictionary, buffers, ends, flagged: 0, batch_flagged: false }
     }
 
-    /// Clears the tally, and returns the number of steps.
+    /// Returns the number of steps.
     pub fn start(&mut self) -> Result<usize> {
-        if !self.plan.shape.is_empty() {
+        if !self.plan.shape.is_empty() && self.plan.filter.is_err() {
             self.call.clear(self.buffers.get(Slot::Tally, 0))?;
         }
         Ok(self.plan.batches.count() * self.plan.dictionary.shards.count())
@@ -94,26 +94,33 @@ impl<'a, 'gpu, D: Driver> Run<'a, 'gpu, D> {
         };
         let (buffers, copy) = if plan.dictionary.resident { (&dictionary.shards, shard) } else { (self.buffers, step) };
         let shard = Shard { dictionary, buffers, copy, range: plan.dictionary.shards.range(shard) };
-        Bindings { plan, buffers: self.buffers, shard, rows, outputs, flagged_before: self.flagged, rescan: false, tallies: true }
+        Bindings { plan, buffers: self.buffers, shard, rows, outputs, rescan: false }
     }
 
     fn launch_all(&mut self, bindings: &Bindings<'_, D>, steps: impl IntoIterator<Item = Step>) -> Result<()> {
         for step in steps {
             let launch = self.plan.launch(step)?;
             bindings.launch(self.call, &launch)?;
-            // Scoring is the long launch, and the plan bounds the length of one.
-            if matches!(launch.step, Step::Score { .. }) {
-                self.call.submit()?;
+            if let Step::Score { rows, items } = launch.step {
+                // Selection takes about as long as scoring 32 more values.
+                self.call.pace(2 * (rows * items.len()) as u64 * (self.plan.shape.dictionary.dim as u64 + 32))?;
             }
         }
-        self.call.submit()
+        Ok(())
+    }
+
+    fn transfers(&self) -> bool {
+        matches!(self.ends, Ends::Host { .. }) || !self.plan.dictionary.resident
     }
 
     /// Scans the rows that the filter flagged in this step, and writes the batch's answer again.
     fn rescan(&mut self, step: usize) -> Result<()> {
         let (plan, (batch, shard, last)) = (self.plan, self.locate(step));
-        let flagged = self.read_tally()?[0].wrapping_sub(self.flagged as u32) as usize;
+        let flagged = self.read_tally()?[0] as usize;
         if flagged > 0 {
+            if self.flagged == 0 {
+                self.call.clear(self.buffers.get(Slot::Tally, 0))?;
+            }
             (self.flagged, self.batch_flagged) = (self.flagged + flagged, true);
             self.launch_all(&Bindings { rescan: true, ..self.bindings(step) }, plan.rescan_steps(flagged, shard))?;
         }
@@ -139,17 +146,15 @@ impl<D: Driver> Pipeline for Run<'_, '_, D> {
     }
 
     fn launch(&mut self, step: usize) -> Result<()> {
-        let (plan, (batch, shard, last)) = (self.plan, self.locate(step));
+        let (plan, (batch, shard, _)) = (self.plan, self.locate(step));
         let range = plan.batches.range(batch);
-        // The answer is written before the filter's flags are read, as there are usually none.
-        // Invalid rows are flagged, so they are tallied when it is written again.
-        let bindings = Bindings { tallies: plan.filter.is_err(), ..self.bindings(step) };
+        let bindings = self.bindings(step);
         if let (Ends::Device { rows }, 0, false) = (&self.ends, shard, plan.binds_in_place()) {
             let rows = window(*rows, range.clone(), plan.shape.dictionary.dim);
             self.call.copy(rows, bindings.rows.part(0, rows.bytes))?;
         }
-        let output = last.then(|| plan.output_steps(range.len()));
-        self.launch_all(&bindings, plan.steps(range.len(), shard).chain(output.into_iter().flatten()))
+        self.launch_all(&bindings, plan.steps(range.len(), shard))?;
+        if self.transfers() { self.call.submit() } else { Ok(()) }
     }
 
     fn settle(&mut self, step: usize) -> Result<()> {
@@ -157,13 +162,12 @@ impl<D: Driver> Pipeline for Run<'_, '_, D> {
         if plan.filter.is_ok() {
             self.rescan(step)?;
         }
-        let on_host = matches!(self.ends, Ends::Host { .. });
-        if last && !on_host && !plan.binds_in_place() {
+        if last && matches!(self.ends, Ends::Device { .. }) && !plan.binds_in_place() {
             for (from, to) in self.bindings(step).outputs.into_iter().zip(self.output_windows(batch)) {
                 self.call.copy(from, to)?;
             }
         }
-        if on_host || !plan.dictionary.resident { self.call.wait() } else { Ok(()) }
+        if self.transfers() { self.call.wait() } else { Ok(()) }
     }
 
     fn download(&mut self, step: usize) -> Result<()> {

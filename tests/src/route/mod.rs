@@ -132,7 +132,7 @@ fn check_report(answer: &Routed, budget: Option<u64>) -> Result<()> {
     let mut planned = Vec::new();
     for batch in plan.batches.ranges().filter(|_| !plan.shape.is_empty()) {
         let steps = (0..plan.dictionary.shards.count()).flat_map(|shard| plan.steps(batch.len(), shard));
-        for step in steps.chain(plan.output_steps(batch.len())) {
+        for step in steps {
             planned.push(plan.launch(step).map(|launch| (launch.kernel, launch.grid))?);
         }
     }

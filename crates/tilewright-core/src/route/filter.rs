@@ -13,8 +13,9 @@ use crate::{Device, Kernel};
 
 /// Below this many candidates in a shard, the plain scan is as fast.
 pub(super) const MIN_CANDIDATES: usize = 256;
-/// Cells in a group. A score carries its cell's number in its low 12 bits.
-const MAX_CELLS: usize = 1 << 12;
+/// About the longest group. One cube rescores a whole group while the rest of the device waits,
+/// and a kept score gives up its low bits to number its place in the group.
+const GROUP_CANDIDATES: usize = 768;
 const POOL_UNITS: [usize; 6] = [32, 64, 128, 256, 512, 1024];
 
 /// The shape of the filter's launches.
@@ -36,6 +37,8 @@ pub struct FilterPlan {
     pub pool: PoolShape,
     /// Items that each of its planes rescores at a time.
     pub lanes: u32,
+    /// Whether the threshold is tightened in a second pass, which pays if items are long.
+    pub tightens: bool,
 }
 
 /// Why no route against this dictionary can use the filter.
@@ -52,7 +55,7 @@ pub(super) fn obstacle(shape: &DictionaryShape, device: &Device) -> Option<&'sta
     }
 }
 
-fn tune(name: &str) -> Option<usize> {
+pub(super) fn tune(name: &str) -> Option<usize> {
     std::env::var(name).ok()?.parse().ok()
 }
 
@@ -85,16 +88,17 @@ impl FilterPlan {
         let cells = candidates / fold.cell();
         let survivors = 1.25 * kept as f64 + 2.0;
         let sparse = (3.3 * survivors * survivors * cells as f64).cbrt() as usize;
-        let fewest_groups = tune("TW_GROUPS").unwrap_or(sparse.max(4 * kept).max(cells.div_ceil(MAX_CELLS / 2)));
+        let fewest_groups = tune("TW_GROUPS").unwrap_or(sparse.max(4 * kept).max(candidates.div_ceil(GROUP_CANDIDATES)));
         let row_tiles = rows.div_ceil(tile.rows());
         let busy_groups = (cubes / row_tiles) * tile.groups();
         let most_rounds = candidates.div_ceil(fewest_groups.max(busy_groups));
         let most_steps = (most_rounds * block).div_ceil(tile.positions());
 
+        let tightens = tune("TW_TIGHT").map_or(fold.cell() * block * shape.dim > 256, |t| t > 0);
         let with_steps = |steps: usize| {
             let rounds = steps * tile.positions() / block;
             let groups = candidates.div_ceil(rounds.max(1)).next_multiple_of(tile.groups());
-            (rounds > 0).then_some(Self { kernel, half, groups, rounds, steps, cubes, pool, lanes })
+            (rounds > 0).then_some(Self { kernel, half, groups, rounds, steps, cubes, pool, lanes, tightens })
         };
         // The last wave of tiles should be nearly full. Each tile costs about a stage to close.
         let stages_in_all = |plan: &Self| plan.tiles(rows).div_ceil(cubes) * (plan.steps * half.chunks + 1);
@@ -128,7 +132,7 @@ impl FilterPlan {
 
 fn variant(tile: FilterTile, fold: Fold, offsets: bool, device: &Device) -> FilterKernel {
     let bulk = tune("TW_BULK").map_or(device.capabilities.bulk_copy, |b| b > 0);
-    FilterKernel { tile, fold, offsets, bulk, slack: tune("TW_SLACK").unwrap_or(usize::from(tile.stages > 3 && tile.planes() > 4)) }
+    FilterKernel { tile, fold, offsets, bulk, rotate: tune("TW_ROT") != Some(0), slack: tune("TW_SLACK").unwrap_or(usize::from(tile.stages > 3 && tile.planes() > 4)) }
 }
 
 fn tiles(device: &Device) -> impl Iterator<Item = FilterTile> + '_ {
@@ -159,7 +163,7 @@ fn cells(tile: FilterTile) -> impl Iterator<Item = usize> {
 }
 
 fn rescoring_lanes(pitch: usize) -> u32 {
-    if pitch <= 64 { 16 } else { 8 }
+    if pitch <= 64 { 16 } else { 16 }
 }
 
 /// A cube with about four units to a slot, and more when there are too few rows to fill the device.

@@ -119,7 +119,7 @@ impl GpuRoutePlan {
                 (RouteKernel::HalveRows { lanes: half.lanes() }, half.cubes(filter().padded_rows(*rows)))
             }
             Step::Filter { rows } => (RouteKernel::Filter(filter().kernel), filter().tiles(*rows).min(filter().cubes) as u64),
-            Step::Rescore { rows } => (RouteKernel::Rescore { pool: filter().pool, lanes: filter().lanes, l2 }, *rows as u64),
+            Step::Rescore { rows, .. } => (RouteKernel::Rescore { pool: filter().pool, lanes: filter().lanes, l2 }, *rows as u64),
             Step::GatherRows { flagged } => moving(Motion::Gather, flagged.len(), pitch),
             Step::GatherLists { flagged } => moving(Motion::Gather, flagged.len(), 2 * scan.kept),
             Step::ScatterLists { flagged } => moving(Motion::Scatter, flagged.len(), 2 * scan.kept),
@@ -130,14 +130,15 @@ impl GpuRoutePlan {
         Ok(Launch { grid: self.device.grid_for(&kernel, cubes)?, kernel, step })
     }
 
-    /// The steps that score a batch of `rows` rows against shard number `shard`.
+    /// The steps that score a batch of `rows` rows against shard number `shard`, and write its
+    /// answer after the last.
     pub fn steps(&self, rows: usize, shard: usize) -> impl Iterator<Item = Step> + '_ {
-        let filtered = self.filter.is_ok();
+        let (filtered, last) = (self.filter.is_ok(), shard + 1 == self.dictionary.shards.count());
         let pad = shard == 0 && self.dictionary.pitch() != self.shape.dictionary.dim;
         let halve = filtered && !self.dictionary.resident;
         let lead = [pad.then_some(Step::Pad { rows }), halve.then_some(Step::HalveItems)];
-        let filter = filtered.then_some([Step::HalveRows { rows }, Step::Filter { rows }, Step::Rescore { rows }]);
-        let scan = (!filtered).then(|| self.scan_steps(rows, shard));
+        let filter = filtered.then_some([Step::HalveRows { rows }, Step::Filter { rows }, Step::Rescore { rows, last }]);
+        let scan = (!filtered).then(|| self.scan_steps(rows, shard).chain(self.output_steps(rows).into_iter().filter(move |_| last)));
         lead.into_iter().flatten().chain(filter.into_iter().flatten()).chain(scan.into_iter().flatten())
     }
 
@@ -150,7 +151,7 @@ impl GpuRoutePlan {
         })
     }
 
-    /// The steps that write a batch's answer after its last shard.
+    /// The steps that write a batch's answer from its lists. They follow any rescan.
     pub fn output_steps(&self, rows: usize) -> [Step; 2] {
         [Step::Emit { rows }, Step::Count { rows }]
     }

@@ -66,6 +66,8 @@ pub struct ScoreTile {
     pub unit_items: usize,
     /// Four-value vectors of each row and item that pass through shared memory at a time.
     pub depth: usize,
+    /// Slabs that shared memory holds. With two, a slab needs one barrier instead of two.
+    pub buffers: usize,
 }
 
 impl ScoreTile {
@@ -79,7 +81,7 @@ impl ScoreTile {
     ];
 
     const fn new(units_down: usize, units_across: usize, unit_rows: usize, unit_items: usize, depth: usize) -> Self {
-        Self { units_down, units_across, unit_rows, unit_items, depth }
+        Self { units_down, units_across, unit_rows, unit_items, depth, buffers: 1 }
     }
 
     /// Rows in the tile.
@@ -258,6 +260,8 @@ pub struct FilterKernel {
     pub bulk: bool,
     /// Stages by which one plane may run ahead of another.
     pub slack: usize,
+    /// x
+    pub rotate: bool,
 }
 
 impl RouteKernel {
@@ -302,7 +306,7 @@ impl RouteKernel {
 
     pub(crate) fn shared_bytes(&self) -> usize {
         match *self {
-            Self::Score { tile, .. } => 16 * tile.depth * (tile.stride(tile.rows()) + tile.stride(tile.items())),
+            Self::Score { tile, .. } => 16 * tile.buffers * tile.depth * (tile.stride(tile.rows()) + tile.stride(tile.items())),
             Self::Select { pool, .. } => pool.shared_bytes() + 8 * pool.units,
             Self::Radix { .. } => 4 * 256 + 128,
             Self::Filter(filter) => filter.tile.shared_bytes(),
@@ -319,9 +323,9 @@ impl RouteKernel {
             Self::Select { source: Source::Lists, .. } | Self::Radix { source: Source::Lists, .. } | Self::Sort { .. } => 1,
             Self::Norms { .. } | Self::Select { .. } | Self::Radix { .. } | Self::Move { motion: Motion::Pad, .. } => 2,
             Self::Score { .. } | Self::Emit { .. } | Self::Count { .. } | Self::Move { .. } => 3,
-            Self::HalveItems { .. } | Self::HalveRows { .. } => 4,
-            Self::Filter(_) => 5,
-            Self::Rescore { .. } => 7,
+            Self::HalveItems { .. } => 4,
+            Self::HalveRows { .. } | Self::Filter(_) => 5,
+            Self::Rescore { .. } => 10,
         }
     }
 

@@ -3,6 +3,7 @@
 use super::{DictionaryPlan, Motion, PoolShape, RouteKernel, ScoreTile, Source, Step, word_bytes};
 use crate::{Device, DictionaryScoreRoutePlan, Kernel, WorkgroupTuner, fit::Split};
 use std::ops::Range;
+use super::filter::tune;
 
 /// The tiles and selections of a plain scan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,9 +47,9 @@ impl ScanPlan {
 
         let candidates = tiling.tile_items / block;
         let shortest_segment = kept.saturating_mul(16).max(2048);
-        let wanted = Self::BUSY_CUBES.div_ceil(rows).min(candidates / shortest_segment).max(1);
+        let wanted = tune("TW_BUSY").unwrap_or(Self::BUSY_CUBES).div_ceil(rows).min(candidates / shortest_segment).max(1);
         let segments = Split::new(candidates, candidates.div_ceil(wanted));
-        let pool = pools(device).find(|pool| pool.units >= 4 * kept);
+        let pool = pools(device).find(|pool| pool.units >= (4 * kept).max(segments.piece() / tune("TW_SEGDIV").unwrap_or(64)));
         let pool = pool.or_else(|| pools(device).last().filter(|pool| pool.units >= kept));
         let merges = segments.count() > 1 || tiling.tile_count > 1 || dictionary.shards.count() > 1;
         let slots = 1 + if merges { segments.count() } else { 0 } + usize::from(pool.is_none());
@@ -108,6 +109,10 @@ impl ScanPlan {
 
 /// The tallest tile that fits the device and that the rows fill more than a quarter of.
 fn choose_tile(rows: usize, device: &Device) -> ScoreTile {
+    if let Ok(t) = std::env::var("TW_SCORE") {
+        let t: Vec<usize> = t.split('.').map(|n| n.parse().unwrap()).collect();
+        return ScoreTile { units_down: t[0], units_across: t[1], unit_rows: t[2], unit_items: t[3], depth: t[4], buffers: t[5] };
+    }
     let fits = |&tile: &ScoreTile| device.admit(&Kernel::Route(RouteKernel::Score { tile, l2: false })).is_ok();
     let shorter = ScoreTile::ALL.into_iter().skip(1).map(ScoreTile::rows);
     let useful = ScoreTile::ALL.into_iter().zip(shorter).filter(|&(_, next)| rows > next);

@@ -32,8 +32,9 @@ pub enum Step {
     HalveRows { rows: usize },
     /// Keeps the best three approximate scores of each row in each group of a shard.
     Filter { rows: usize },
-    /// Rescores the survivors into slot 0, or flags the row for the plain scan.
-    Rescore { rows: usize },
+    /// Rescores the survivors into slot 0, or flags the row for the plain scan. After the `last`
+    /// shard it writes the answer too.
+    Rescore { rows: usize, last: bool },
     /// Packs the flagged rows numbered `flagged`.
     GatherRows { flagged: Range<usize> },
     /// Packs their lists.

@@ -116,16 +116,21 @@ pub fn halve_items(
 }
 
 /// `margins` takes each row's scale, then its margin against the shard with these `bounds`.
+/// The tally of flagged rows is reset here, which saves a launch.
 #[cube]
 pub fn halve_rows(
     rows: &Array<Four>,
     bounds: &Array<f32>,
     half: &mut Array<Eight>,
     margins: &mut Array<f32>,
+    tally: &mut Array<u32>,
     args: HalveArgs,
     #[comptime] lanes: usize,
 ) {
     let row = line_number(lanes);
+    if (CUBE_POS == 0) & (UNIT_POS == 0) {
+        tally[0] = 0;
+    }
     let source = Line { start: row * args.vectors, vectors: select(row < args.count, args.vectors, 0usize), lanes };
     let item = Norms { whole: f32::sqrt(bounds[0]), residual: f32::sqrt(bounds[1]) };
     let largest_offset = bounds[2];

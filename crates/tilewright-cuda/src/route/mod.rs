@@ -32,8 +32,8 @@ pub fn define(kernel: &Kernel) -> Option<KernelDefinition> {
             s.body::<HalveArgs>(|k, args| halve::halve_items::expand(k, items, half, offsets, bounds, args, lanes as usize))
         }
         RouteKernel::HalveRows { lanes } => {
-            let (rows, bounds, half, margins) = (s.input(), s.input(), s.output(), s.output());
-            s.body::<HalveArgs>(|k, args| halve::halve_rows::expand(k, rows, bounds, half, margins, args, lanes as usize))
+            let (rows, bounds, half, margins, tally) = (s.input(), s.input(), s.output(), s.output(), s.output());
+            s.body::<HalveArgs>(|k, args| halve::halve_rows::expand(k, rows, bounds, half, margins, tally, args, lanes as usize))
         }
         RouteKernel::Filter(variant) => {
             let (rows, margins, items, offsets, keys) = (s.input(), s.input(), s.input(), s.input(), s.output());
@@ -42,8 +42,9 @@ pub fn define(kernel: &Kernel) -> Option<KernelDefinition> {
         RouteKernel::Rescore { pool, lanes, l2 } => {
             let (rows, items, keys, margins) = (s.input(), s.input(), s.input(), s.input());
             let (lists, flagged, tally) = (s.output(), s.output(), s.output());
+            let (indices, scores, counts) = (s.output(), s.output(), s.output());
             s.body::<RescoreArgs>(|k, args| {
-                rescore::rescore::expand(k, rows, items, keys, margins, lists, flagged, tally, args, pool, lanes as usize, l2);
+                rescore::rescore::expand(k, rows, items, keys, margins, lists, flagged, tally, indices, scores, counts, args, pool, lanes as usize, l2);
             })
         }
         _ => return None,

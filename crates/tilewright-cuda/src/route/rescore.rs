@@ -9,7 +9,7 @@ use cubecl::prelude::*;
 use tilewright_core::route::{PoolShape, RouteKernel};
 use tilewright_kernels::route::{
     args::RescoreArgs,
-    entry::{beats, empty, entry_of, read_entry, write_entry},
+    entry::{beats, empty, entry_of, read_entry, write_answer, write_entry},
     pool::Pool,
     score::{Four, bias_of, extend, norm_of},
 };
@@ -28,6 +28,9 @@ pub fn rescore(
     lists: &mut Array<u32>,
     flagged: &mut Array<u32>,
     tally: &mut Array<Atomic<u32>>,
+    indices: &mut Array<u32>,
+    scores: &mut Array<u32>,
+    counts: &mut Array<u32>,
     args: RescoreArgs,
     #[comptime] shape: PoolShape,
     #[comptime] lanes: usize,
@@ -43,7 +46,7 @@ pub fn rescore(
     let (list, merges) = (row * args.kept + unit, args.first != 0);
     if survivors.overflowed | (margin < 0.0) {
         if unit == 0 {
-            flagged[(tally[0].fetch_add(1) - args.flagged_before as u32) as usize] = row as u32;
+            flagged[tally[0].fetch_add(1) as usize] = row as u32;
         }
         if (unit < args.kept) & !merges {
             write_entry(lists, list, empty());
@@ -59,7 +62,7 @@ pub fn rescore(
 
     let planes = comptime!(shape.rescoring_planes());
     let mut staging = SharedMemory::<Four>::new(planes * (STAGED + lanes + 32));
-    let mut scores = SharedMemory::<f32>::new(comptime!(shape.round()));
+    let mut sums = SharedMemory::<f32>::new(comptime!(shape.round()));
     let at_a_time = comptime!(shape.round()) / args.block;
     let mut floor = empty();
     let mut size = 0usize;
@@ -73,15 +76,15 @@ pub fn rescore(
             let bias = bias_of(items, args.bias_at, item);
             let sum = follow(rows, items, item, &mut staging, &args, lanes, l2);
             if (unit % 32 < lanes) & (first + unit % 32 < count) {
-                scores[task] = sum + bias;
+                sums[task] = sum + bias;
             }
         }
         sync_cube();
         for index in range_stepped(unit, candidates, shape.units) {
             let candidate = survivors.get(start + index, &args);
-            let mut score = scores[index];
+            let mut score = sums[index];
             if args.norms != 0 {
-                score = norm_of(&scores.to_slice(), index * args.block, args.block);
+                score = norm_of(&sums.to_slice(), index * args.block, args.block);
             }
             let found = entry_of(u32::reinterpret(score), args.first + candidate, args.order);
             if (candidate < args.candidates) & beats(found, floor) {
@@ -94,7 +97,14 @@ pub fn rescore(
         }
     }
     if unit < args.kept {
-        write_entry(lists, list, pool.get(unit, size));
+        let found = pool.get(unit, size);
+        write_entry(lists, list, found);
+        if args.last != 0 {
+            write_answer(indices, scores, list, found);
+            if unit == 0 {
+                counts[row] = args.kept as u32;
+            }
+        }
     }
 }
 

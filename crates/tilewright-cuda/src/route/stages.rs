@@ -124,7 +124,9 @@ impl Stages {
     fn fill(&mut self, rows: &Array<Eight>, items: &Array<Eight>, args: &FilterArgs, #[comptime] stage: usize) {
         if self.tile.read() < args.tiles {
             let has_rows = self.filled.read() >= self.rows_stay_after;
-            if comptime!(self.kernel.bulk) {
+            if comptime!(self.kernel.bulk && self.kernel.rotate) {
+                self.copy_in_turn(rows, items, args, has_rows, stage);
+            } else if comptime!(self.kernel.bulk) {
                 self.copy_in_bulk(rows, items, args, has_rows, stage);
             } else {
                 self.copy_by_units(rows, items, args, has_rows, stage);
@@ -159,6 +161,25 @@ impl Stages {
     fn item_source(&self, position: usize, args: &FilterArgs) -> usize {
         let position = self.step.read() * comptime!(self.kernel.tile.positions()) + position;
         8 * (self.chunk.read() * args.block * args.padded + line_of(position, self.group.read(), args, comptime!(self.kernel)))
+    }
+
+    /// The planes take turns to hand a whole stage to the copy engine, a run from each unit.
+    fn copy_in_turn(&mut self, rows: &Array<Eight>, items: &Array<Eight>, args: &FilterArgs, has_rows: bool, #[comptime] stage: usize) {
+        let tile = comptime!(self.kernel.tile);
+        let (row_vectors, run) = (comptime!(8 * tile.rows()), comptime!(8 * tile.groups()));
+        let position = UNIT_POS as usize - 32 * (self.filled.read() % comptime!(tile.planes()));
+        if position < comptime!(tile.positions()) {
+            let (barrier, base) = (self.barriers.index(stage), comptime!(stage * tile.stage_vectors()));
+            if position == 0 {
+                barrier.expect_tx(16 * (comptime!(run * tile.positions()) + select(has_rows, 0usize, row_vectors)) as u32);
+                if !has_rows {
+                    let from = self.row_source(args);
+                    barrier.memcpy_async_tx(&rows.slice(from, from + row_vectors), &mut self.shared.slice_mut(base, base + row_vectors));
+                }
+            }
+            let (from, to) = (self.item_source(position, args), base + row_vectors + position * comptime!(tile.position_stride()));
+            barrier.memcpy_async_tx(&items.slice(from, from + run), &mut self.shared.slice_mut(to, to + run));
+        }
     }
 
     /// The first units of each plane hand that plane's share to the copy engine.

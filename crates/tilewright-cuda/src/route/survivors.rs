@@ -10,7 +10,7 @@ use tilewright_core::route::{PoolShape, RouteKernel};
 use tilewright_kernels::route::{
     args::RescoreArgs,
     entry::{entry, key_of, magnitude_of},
-    pool::{Counter, Pool},
+    pool::{Counter, Pool, sort_plane},
 };
 
 const WHOLE_GROUPS: usize = RouteKernel::WHOLE_GROUPS;
@@ -34,12 +34,42 @@ fn offer(pool: &mut Pool, value: f32, tag: usize) {
     pool.offer(entry(key_of(u32::reinterpret(value), 0usize), tag as u32));
 }
 
-/// The threshold that the pool's values give. Empties the pool.
+/// The threshold that follows from the key of the `kept`-th best value, or from 0 if there is none.
 #[cube]
-fn take_threshold(pool: &mut Pool, margin: f32, args: &RescoreArgs) -> f32 {
-    let key = pool.take_floor(args.kept);
+fn threshold_of(key: u32, margin: f32, args: &RescoreArgs) -> f32 {
     let magnitude = f32::reinterpret(magnitude_of(key));
     threshold(select(key == 0, ABSENT, select(key >= 1u32 << 31, magnitude, -magnitude)), margin, args)
+}
+
+#[cube]
+fn slot_maximum(keys: &Array<f32>, base: usize, slot: usize, args: &RescoreArgs) -> f32 {
+    let mut best = ABSENT.runtime();
+    let mut start = slot;
+    while start < args.groups {
+        #[unroll]
+        for lap in 0..4usize {
+            let group = start + lap * args.slots;
+            best = max(best, keys[base + select(group < args.groups, group, slot)]);
+        }
+        start += 4 * args.slots;
+    }
+    best
+}
+
+/// The key of the `kept`-th best slot maximum.
+#[cube]
+fn loose_floor(keys: &Array<f32>, base: usize, pool: &mut Pool, args: &RescoreArgs, #[comptime] shape: PoolShape) -> u32 {
+    let unit = UNIT_POS as usize;
+    if comptime!(shape.units == 32) && args.slots == 32 {
+        // One slot for each unit of one plane needs no shared memory.
+        let key = key_of(u32::reinterpret(slot_maximum(keys, base, unit, args)), 0usize);
+        plane_shuffle(sort_plane(entry(key, 0u32), 32usize)[0], args.kept as u32 - 1)
+    } else {
+        for slot in range_stepped(unit, args.slots, shape.units) {
+            offer(pool, slot_maximum(keys, base, slot, args), slot);
+        }
+        pool.take_floor(args.kept)
+    }
 }
 
 #[cube]
@@ -53,35 +83,29 @@ impl Survivors {
         let mut groups = Counter::zeroed();
         let base = 3 * CUBE_POS * args.groups;
 
-        for slot in range_stepped(unit, min(args.slots, args.groups), shape.units) {
-            let mut best = ABSENT.runtime();
-            for start in range_stepped(slot, args.groups, 4 * args.slots) {
-                #[unroll]
-                for lap in 0..4usize {
-                    let group = start + lap * args.slots;
-                    best = max(best, keys[base + select(group < args.groups, group, slot)]);
-                }
-            }
-            offer(pool, best, slot);
-        }
-        let loose = take_threshold(pool, margin, args);
+        sync_cube();
 
-        for group in range_stepped(unit, args.groups, shape.units) {
-            if keys[base + group] >= loose {
-                #[unroll]
-                for place in 0..3usize {
-                    let at = place * args.groups + group;
-                    if keys[base + at] >= loose {
-                        offer(pool, keys[base + at], at);
+        let mut lowest = threshold_of(loose_floor(keys, base, pool, args, shape), margin, args);
+        if args.tightens != 0 {
+            for group in range_stepped(unit, args.groups, shape.units) {
+                if keys[base + group] >= lowest {
+                    let places = (keys[base + group], keys[base + args.groups + group], keys[base + 2 * args.groups + group]);
+                    offer(pool, places.0, 3 * group);
+                    if places.1 >= lowest {
+                        offer(pool, places.1, 3 * group + 1);
+                    }
+                    if places.2 >= lowest {
+                        offer(pool, places.2, 3 * group + 2);
                     }
                 }
             }
+            lowest = max(lowest, threshold_of(pool.take_floor(args.kept), margin, args));
         }
-        let tight = max(loose, take_threshold(pool, margin, args));
 
         for group in range_stepped(unit, args.groups, shape.units) {
-            if keys[base + group] >= tight {
-                if keys[base + 2 * args.groups + group] >= tight {
+            if keys[base + group] >= lowest {
+                let second = keys[base + args.groups + group];
+                if keys[base + 2 * args.groups + group] >= lowest {
                     // A fourth value, which was not kept, may reach the threshold too.
                     let at = groups.next();
                     if at < WHOLE_GROUPS {
@@ -90,8 +114,8 @@ impl Survivors {
                 } else {
                     #[unroll]
                     for place in 0..2usize {
-                        let value = keys[base + place * args.groups + group];
-                        if value >= tight {
+                        let value = if comptime!(place == 0) { keys[base + group] } else { second };
+                        if value >= lowest {
                             let (at, cell) = (cells.next(), u32::reinterpret(value) as usize & args.cell_mask);
                             if at < capacity {
                                 firsts[at] = (cell * args.cell * args.groups + group) as u32;

@@ -1,0 +1,58 @@
+//! `tilewright devices`.
+
+use super::{Printed, joined};
+use crate::settings::Settings;
+use anyhow::Result;
+use bytesize::ByteSize;
+use serde_json::json;
+use std::fmt::Write;
+use tilewright::{Backend, BackendKind, Device, Profile};
+
+const HEADING: &str = "   shared units      cubes    binding arrays  plane     memory  features";
+
+fn limits(device: &Device) -> String {
+    let (limits, has) = (&device.limits, device.capabilities);
+    let size = |bytes: u64| ByteSize(bytes).to_string();
+    let plane = limits.fixed_plane_size().map_or(format!("{}-{}", limits.plane_size_min, limits.plane_size_max), |width| width.to_string());
+    let features = [(has.planes, "planes"), (has.tensor_cores, "tensor cores"), (has.bulk_copy, "bulk copy")];
+    let features: Vec<_> = features.into_iter().filter_map(|(has, name)| has.then_some(name)).collect();
+    let line = format!(
+        "{:>9} {:>5} {:>10} {:>10} {:>6} {plane:>6} {:>10}  {}",
+        size(limits.max_shared_bytes as u64),
+        limits.max_units_per_cube,
+        limits.max_cube_count.0,
+        size(limits.max_binding_bytes),
+        device.max_arrays,
+        device.memory_bytes.map_or("-".into(), size),
+        features.join(", "),
+    );
+    line.trim_end().into()
+}
+
+pub fn run(settings: &Settings) -> Result<Printed> {
+    let chosen = settings.engine()?.adapter().clone();
+    let mut text = format!("{:<30}{HEADING}\n", "This machine");
+    let (mut devices, mut unavailable) = (Vec::new(), Vec::new());
+    for kind in [BackendKind::Cuda, BackendKind::Wgpu, BackendKind::Cpu] {
+        match tilewright::devices(kind, &settings.options()?) {
+            Ok(found) => {
+                for (adapter, device) in found {
+                    writeln!(text, "{} {adapter}", if adapter == chosen { '*' } else { ' ' })?;
+                    device.iter().try_for_each(|device| writeln!(text, "{:<30}{}", "", limits(device)))?;
+                    devices.push(joined(json!(adapter), json!({ "device": device })));
+                }
+            }
+            Err(error) => {
+                writeln!(text, "  {error}")?;
+                unavailable.push(json!({ "backend": kind, "reason": error.to_string() }));
+            }
+        }
+    }
+    writeln!(text, "* runs large jobs\n\n{:<30}{HEADING}", "Profiles")?;
+    for Profile { device, .. } in Profile::all() {
+        writeln!(text, "  {:<28}{}", device.name, limits(device))?;
+    }
+    text.push_str("Some profiles are derived from vulkan.gpuinfo.org (CC BY 4.0); --json gives each one's source.");
+    let lists = json!({ "devices": devices, "unavailable": unavailable, "profiles": Profile::all() });
+    Ok(Printed { text, json: joined(json!(chosen), lists) })
+}

@@ -1,0 +1,102 @@
+//! `tilewright route`.
+
+use super::{Printed, joined};
+use crate::{
+    files::{Array, ArrayName, NpzWriter, Output},
+    settings::Settings,
+};
+use anyhow::{Context, Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use serde_json::json;
+use std::path::PathBuf;
+use tilewright::{
+    Backend,
+    route::{Items, Rank, RouteShape, Routed},
+};
+
+/// An array is FILE.npy, FILE.npz:NAME or FILE.safetensors:NAME. The name may be left out when
+/// the file holds one array.
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The rows to route: rows × dim, or one row
+    rows: ArrayName,
+    /// The dictionary: items × dim
+    items: ArrayName,
+    #[command(flatten)]
+    ranking: Ranking,
+    /// One value for each item, added to its dot products
+    #[arg(long, value_name = "ARRAY")]
+    bias: Option<ArrayName>,
+    /// ITEMS is dim × items
+    #[arg(long)]
+    transpose: bool,
+    /// The .npz file for `indices`, `scores` and `counts`
+    #[arg(short, long, value_name = "OUT.npz")]
+    output: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct Ranking {
+    /// How many items to keep for each row
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    pub top: usize,
+    /// dot, abs, l2, or block:N for the norm of each N consecutive items
+    #[arg(long, default_value = "dot")]
+    pub rank: Rank,
+}
+
+pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
+    let Ranking { top, rank } = arguments.ranking;
+    let inputs = [&arguments.rows, &arguments.items].into_iter().chain(&arguments.bias);
+    let output = Output::new(&arguments.output, inputs.map(ArrayName::path))?;
+    let (rows, items) = (Array::open(&arguments.rows)?, Array::open(&arguments.items)?);
+    let bias = arguments.bias.as_ref().map(Array::open).transpose()?;
+
+    let (row_count, width) = rows.as_rows()?;
+    let (down, across) = items.as_matrix()?;
+    let (item_count, dim) = if arguments.transpose { (across, down) } else { (down, across) };
+    let hint = match (item_count == width, arguments.transpose) {
+        (true, false) => "; if the items are its columns, add --transpose",
+        (true, true) => "; if the items are its rows, leave out --transpose",
+        (false, _) => "",
+    };
+    ensure!(width == dim, "the rows of {rows} have {width} values and the items of {items} have {dim}{hint}");
+
+    let mut dictionary = Items::new(items.values(arguments.transpose)?, dim, rank).with_context(|| items.to_string())?;
+    if let Some(bias) = &bias {
+        bias.as_vector()?;
+        dictionary = dictionary.with_bias(bias.values(false)?).with_context(|| bias.to_string())?;
+    }
+    let values = rows.values(false)?;
+    let shape = dictionary.shape().route(values.len(), top)?;
+
+    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left")?;
+    let progress = ProgressBar::new(row_count as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+    let router = settings.engine()?.prepare_route(&dictionary)?;
+    let answer = router.route_with_progress(&values, top, &|rows| progress.inc(rows as u64))?;
+    output.write(|file| {
+        let mut npz = NpzWriter::new(file);
+        npz.add("indices", &[row_count, top], &answer.indices)?;
+        npz.add("scores", &[row_count, top], &answer.scores)?;
+        npz.add("counts", &[row_count], &answer.counts)?;
+        npz.finish()
+    })?;
+
+    let path = arguments.output.display().to_string();
+    Ok(Printed { text: format!("{shape}\n{}\nwrote    {path}", answer.report), json: joined(describe(&shape, &answer), json!({ "output": path })) })
+}
+
+/// The report, the shape and the plan of a route as one JSON object.
+pub fn describe(shape: &RouteShape, answer: &Routed) -> serde_json::Value {
+    let more = json!({
+        "rows": shape.rows,
+        "items": shape.dictionary.items,
+        "dim": shape.dictionary.dim,
+        "top": shape.top,
+        "rank": shape.dictionary.rank.to_string(),
+        "invalid_rows": answer.invalid_rows,
+        "rescanned_rows": answer.rescanned_rows,
+        "plan": answer.plan.summary(),
+    });
+    joined(json!(answer.report), more)
+}

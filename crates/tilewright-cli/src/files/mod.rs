@@ -1,0 +1,14 @@
+//! The file formats.
+
+mod array;
+mod name;
+mod npy;
+mod npz;
+mod number;
+mod output;
+mod tensors;
+
+pub use array::Array;
+pub use name::ArrayName;
+pub use npz::NpzWriter;
+pub use output::Output;

@@ -1,0 +1,40 @@
+//! NumPy's `.npy`.
+
+use super::{
+    array::Layout,
+    number::{Encoding, Number},
+};
+use anyhow::{Result, anyhow, ensure};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
+use std::io::ErrorKind;
+
+/// The layout of the array in `bytes`, which are a whole `.npy` file.
+pub fn layout(bytes: &[u8]) -> Result<Layout> {
+    let mut data = bytes;
+    let header = NpyHeader::from_reader(&mut data).map_err(|error| match error.kind() {
+        ErrorKind::UnexpectedEof => anyhow!("the file is cut short in its header"),
+        _ => anyhow!("this is not a valid .npy file: {}", error.to_string().lines().next().unwrap_or_default()),
+    })?;
+    let dtype = header.dtype();
+    let encoding = encoding(&dtype).ok_or_else(|| anyhow!("its type is {}; save it as real numbers, such as float32", dtype.descr()))?;
+    let shape = header.shape().iter().map(|&len| usize::try_from(len)).collect::<Result<Vec<_>, _>>()?;
+    let size = shape.iter().fold(encoding.bytes(), |size, &len| size.saturating_mul(len));
+    ensure!(size <= data.len(), "the file is cut short: shape {shape:?} needs {size} bytes of data, and there are {}", data.len());
+    let start = bytes.len() - data.len();
+    Ok(Layout { shape, encoding, column_major: header.order() == Order::Fortran, range: start..start + size })
+}
+
+fn encoding(dtype: &DType) -> Option<Encoding> {
+    let DType::Plain(plain) = dtype else { return None };
+    let number = match (plain.type_char(), plain.size_field() as usize) {
+        (TypeChar::Float, 2) => Number::F16,
+        (TypeChar::Float, 4) => Number::F32,
+        (TypeChar::Float, 8) => Number::F64,
+        (TypeChar::Int, bytes @ (1 | 2 | 4 | 8)) => Number::Signed(bytes),
+        (TypeChar::Uint | TypeChar::Bool, bytes @ (1 | 2 | 4 | 8)) => Number::Unsigned(bytes),
+        // NumPy has no bfloat16 of its own, and saves that of ml_dtypes and JAX as two raw bytes.
+        (TypeChar::RawData, 2) => Number::Bf16,
+        _ => return None,
+    };
+    Some(Encoding { number, big_endian: plain.endianness() == Endianness::Big })
+}

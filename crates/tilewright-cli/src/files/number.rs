@@ -1,0 +1,61 @@
+//! The number types of array files, and their conversion to f32.
+
+use half::{bf16, f16};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Number {
+    F16,
+    Bf16,
+    F32,
+    F64,
+    /// An integer of this many bytes.
+    Signed(usize),
+    Unsigned(usize),
+}
+
+/// A number type and its byte order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding {
+    pub number: Number,
+    pub big_endian: bool,
+}
+
+impl Encoding {
+    pub const NATIVE_F32: Self = Self { number: Number::F32, big_endian: cfg!(target_endian = "big") };
+
+    pub fn bytes(self) -> usize {
+        match self.number {
+            Number::F16 | Number::Bf16 => 2,
+            Number::F32 => 4,
+            Number::F64 => 8,
+            Number::Signed(bytes) | Number::Unsigned(bytes) => bytes,
+        }
+    }
+
+    /// Fills `out` with every `step`-th number of `bytes`, rounded to f32.
+    pub fn decode(self, bytes: &[u8], step: usize, out: &mut [f32]) {
+        match self.number {
+            Number::F16 => self.each(bytes, step, out, |raw| f16::from_le_bytes(raw).to_f32_const()),
+            Number::Bf16 => self.each(bytes, step, out, |raw| bf16::from_le_bytes(raw).to_f32()),
+            Number::F32 => self.each(bytes, step, out, f32::from_le_bytes),
+            Number::F64 => self.each(bytes, step, out, |raw| f64::from_le_bytes(raw) as f32),
+            Number::Signed(1) => self.each(bytes, step, out, |raw| i8::from_le_bytes(raw).into()),
+            Number::Signed(2) => self.each(bytes, step, out, |raw| i16::from_le_bytes(raw).into()),
+            Number::Signed(4) => self.each(bytes, step, out, |raw| i32::from_le_bytes(raw) as f32),
+            Number::Signed(_) => self.each(bytes, step, out, |raw| i64::from_le_bytes(raw) as f32),
+            Number::Unsigned(1) => self.each(bytes, step, out, |raw| u8::from_le_bytes(raw).into()),
+            Number::Unsigned(2) => self.each(bytes, step, out, |raw| u16::from_le_bytes(raw).into()),
+            Number::Unsigned(4) => self.each(bytes, step, out, |raw| u32::from_le_bytes(raw) as f32),
+            Number::Unsigned(_) => self.each(bytes, step, out, |raw| u64::from_le_bytes(raw) as f32),
+        }
+    }
+
+    fn each<const N: usize>(self, bytes: &[u8], step: usize, out: &mut [f32], little: impl Fn([u8; N]) -> f32) {
+        for (out, mut raw) in out.iter_mut().zip(bytes.as_chunks::<N>().0.iter().copied().step_by(step)) {
+            if self.big_endian {
+                raw.reverse();
+            }
+            *out = little(raw);
+        }
+    }
+}

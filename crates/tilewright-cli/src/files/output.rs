@@ -1,0 +1,52 @@
+//! An output file that appears whole or not at all.
+
+use anyhow::{Context, Result, ensure};
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
+use tempfile::NamedTempFile;
+
+pub struct Output<'a> {
+    /// As the user wrote it.
+    shown: &'a Path,
+    /// With links followed.
+    path: PathBuf,
+}
+
+impl<'a> Output<'a> {
+    /// Checks, before any work is done, that `path` can be written and is none of the `inputs`.
+    pub fn new<'b>(path: &'a Path, mut inputs: impl Iterator<Item = &'b Path>) -> Result<Self> {
+        let output = Self { shown: path, path: path.canonicalize().or_else(|_| std::path::absolute(path))? };
+        output.attempt(|| {
+            ensure!(output.path.is_file() || !output.path.exists(), "it is not a regular file");
+            ensure!(!inputs.any(|input| input.canonicalize().is_ok_and(|input| input == output.path)), "it is one of the inputs");
+            output.temporary().map(drop)
+        })?;
+        Ok(output)
+    }
+
+    /// Lets `write` fill a temporary file, which then takes the place of any old output.
+    pub fn write(&self, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+        self.attempt(|| {
+            let mut file = self.temporary()?;
+            if let Ok(old) = self.path.metadata() {
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            write(file.as_file_mut())?;
+            file.as_file().sync_all()?;
+            file.persist(&self.path).map_err(|failure| failure.error)?;
+            Ok(())
+        })
+    }
+
+    fn attempt(&self, step: impl FnOnce() -> Result<()>) -> Result<()> {
+        step().with_context(|| format!("cannot write {}", self.shown.display()))
+    }
+
+    fn temporary(&self) -> Result<NamedTempFile> {
+        let folder = self.path.parent().filter(|folder| folder.is_dir()).context("its folder does not exist")?;
+        // Opened as any new file is, so that it gets the usual permissions.
+        Ok(tempfile::Builder::new().prefix(".tilewright-").make_in(folder, |path| File::create_new(path))?)
+    }
+}

@@ -1,0 +1,61 @@
+//! The `tilewright` command.
+
+mod commands;
+mod files;
+mod settings;
+
+use clap::{Parser, Subcommand};
+use commands::{demo, devices, plan, route};
+use settings::Settings;
+use std::{io::Write, process::ExitCode};
+
+/// Fits GPU work to any device: a plan, a backend that runs it, and a report of what ran.
+#[derive(Parser)]
+#[command(name = "tilewright", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Runs every job on built-in inputs, checks it, and shows its plan and rate
+    Demo,
+    /// Lists this machine's devices with their limits, and the built-in profiles
+    Devices,
+    /// Prints a plan without running it; with --profile it needs no GPU
+    #[command(subcommand)]
+    Plan(plan::Job),
+    /// Finds the best K items of a dictionary for each row, exactly
+    Route(route::Arguments),
+}
+
+fn main() -> ExitCode {
+    // Without a desktop session, Mesa's device-selection layer prints an error that means nothing.
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // SAFETY: no other thread has started.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+    let Cli { command, settings } = Cli::parse();
+    let outcome = match command {
+        Command::Demo => demo::run(&settings),
+        Command::Devices => devices::run(&settings),
+        Command::Plan(job) => plan::run(&job, &settings),
+        Command::Route(arguments) => route::run(&arguments, &settings),
+    };
+    match outcome {
+        Ok(printed) => {
+            let text = if settings.json { printed.json.to_string() } else { printed.text };
+            // The work is done, whether or not anyone is still reading.
+            writeln!(std::io::stdout(), "{}", text.trim_end()).ok();
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("tilewright: {error:#}");
+            let device = matches!(error.downcast_ref(), Some(tilewright::Error::Device { .. } | tilewright::Error::Unavailable { .. }));
+            ExitCode::from(if device { 1 } else { 2 })
+        }
+    }
+}
