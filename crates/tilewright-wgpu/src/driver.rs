@@ -5,6 +5,7 @@ use cubecl::future::block_on;
 use std::{
     num::NonZeroU64,
     sync::{Arc, Mutex, PoisonError, mpsc},
+    time::{Duration, Instant},
 };
 use tilewright_core::{Device, Kernel, Result, fit::Grid};
 use tilewright_kernels::{Driver, Order, Region, STAGE_BYTES, STAGES};
@@ -107,6 +108,14 @@ impl Wgpu {
 
     /// Waits for one submission, or for all.
     fn poll(&self, submission_index: Option<SubmissionIndex>) -> Result<()> {
+        let start = Instant::now();
+        let spin = std::env::var("TW_SPIN").map_or(2000, |s| s.parse().unwrap());
+        let look = || self.device.poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout: Some(Duration::ZERO) });
+        while start.elapsed() < Duration::from_micros(spin) {
+            if look().is_ok() {
+                return self.check();
+            }
+        }
         let status = self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
         self.check().and(status.map(drop).map_err(|error| failed(error.to_string())))
     }

@@ -150,6 +150,7 @@ scalars! {
         kept,
         slots,
         order,
+        whole_groups,
         /// 1 to tighten the threshold in a second pass.
         tightens,
         /// 1 to write the answer as well as the list.

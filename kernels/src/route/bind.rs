@@ -196,6 +196,7 @@ impl<'a, D: Driver> Bindings<'a, D> {
                     kept,
                     slots: filter.pool.slots(kept),
                     order: entry::order(rank),
+                    whole_groups: filter.whole_groups,
                     tightens: filter.tightens.into(),
                     last: matches!(step.step, Step::Rescore { last: true, .. }).into(),
                 };

@@ -74,7 +74,7 @@ impl Slab {
             let line = (UNIT_POS as usize + comptime!(load * tile.units())) / tile.depth;
             sources[load] = (first + line).min(end - 1) * vectors;
         }
-        let shared = SharedMemory::new(comptime!(tile.buffers * tile.depth * tile.stride(lines)));
+        let shared = SharedMemory::new(comptime!(tile.depth * tile.stride(lines)));
         Slab { shared, sources, waiting: Array::new(loads), lines, tile }
     }
 
@@ -90,20 +90,19 @@ impl Slab {
         }
     }
 
-    fn share(&mut self, buffer: usize) {
+    fn share(&mut self) {
         let (lines, depth) = (comptime!(self.lines), comptime!(self.tile.depth));
         #[unroll]
         for load in 0..comptime!((lines * depth).div_ceil(self.tile.units())) {
             let line = (UNIT_POS as usize + comptime!(load * self.tile.units())) / depth;
             if comptime!(lines * depth >= self.tile.units()) || line < lines {
-                self.shared[(buffer * depth + UNIT_POS as usize % depth) * comptime!(self.tile.stride(lines)) + line] = self.waiting[load];
+                self.shared[UNIT_POS as usize % depth * comptime!(self.tile.stride(lines)) + line] = self.waiting[load];
             }
         }
     }
 
-    fn get(&self, buffer: usize, line: usize, #[comptime] depth: usize) -> Four {
-        let stride = comptime!(self.tile.stride(self.lines));
-        self.shared[buffer * comptime!(self.tile.depth * stride) + line + depth * stride]
+    fn get(&self, line: usize, #[comptime] depth: usize) -> Four {
+        self.shared[comptime!(depth * self.tile.stride(self.lines)) + line]
     }
 }
 
@@ -134,9 +133,8 @@ pub(super) fn score(
     row_slab.fetch(rows, 0usize, args.vectors);
     item_slab.fetch(items, 0usize, args.vectors);
     for start in range_stepped(0usize, args.vectors, tile.depth) {
-        let buffer = start / tile.depth % tile.buffers;
-        row_slab.share(buffer);
-        item_slab.share(buffer);
+        row_slab.share();
+        item_slab.share();
         sync_cube();
         row_slab.fetch(rows, start + tile.depth, args.vectors);
         item_slab.fetch(items, start + tile.depth, args.vectors);
@@ -145,20 +143,18 @@ pub(super) fn score(
             let mut item = Sequence::<Four>::new();
             #[unroll]
             for j in 0..tile.unit_items {
-                item.push(item_slab.get(buffer, across + j * tile.units_across, depth));
+                item.push(item_slab.get(across + j * tile.units_across, depth));
             }
             #[unroll]
             for i in 0..tile.unit_rows {
-                let row = row_slab.get(buffer, down + i * tile.units_down, depth);
+                let row = row_slab.get(down + i * tile.units_down, depth);
                 #[unroll]
                 for j in 0..tile.unit_items {
                     sums[i * tile.unit_items + j] = extend(sums[i * tile.unit_items + j], row, *item.index(j), l2);
                 }
             }
         }
-        if comptime!(tile.buffers == 1) {
-            sync_cube();
-        }
+        sync_cube();
     }
 
     #[unroll]

@@ -42,10 +42,11 @@ fn row_rounding(rows: usize, dim: usize) -> Problem {
     let mut row: Vec<_> = (0..dim).map(|column| 1.0 + if column % 2 == 0 { 0.49 } else { 0.51 } * STEP).collect();
     let mut winner: Vec<_> = (0..dim).map(|column| if column % 2 == 0 { 1.0 } else { -1.0 }).collect();
     let mut decoy: Vec<_> = winner.iter().map(|value| -value).collect();
-    // Two more columns lift both above the other items, and the winner just above the decoys.
-    row[..2].fill(1.0);
-    winner[..2].copy_from_slice(&[2.0, dim as f32 * 0.04 * STEP]);
-    decoy[..2].copy_from_slice(&[2.0, 0.0]);
+    // Two columns lift both above the other items, and the winner just above the decoys.
+    let lift = (dim as f32).sqrt().round() / 4.0;
+    row[..2].copy_from_slice(&[lift, 1.0]);
+    winner[..2].copy_from_slice(&[lift, dim as f32 * 0.04 * STEP]);
+    decoy[..2].copy_from_slice(&[lift, 0.0]);
     contest(rows, row, winner, decoy)
 }
 

@@ -15,7 +15,7 @@ use crate::{Device, Kernel};
 pub(super) const MIN_CANDIDATES: usize = 256;
 /// About the longest group. One cube rescores a whole group while the rest of the device waits,
 /// and a kept score gives up its low bits to number its place in the group.
-const GROUP_CANDIDATES: usize = 768;
+const GROUP_CANDIDATES: usize = 1024;
 const POOL_UNITS: [usize; 6] = [32, 64, 128, 256, 512, 1024];
 
 /// The shape of the filter's launches.
@@ -37,6 +37,8 @@ pub struct FilterPlan {
     pub pool: PoolShape,
     /// Items that each of its planes rescores at a time.
     pub lanes: u32,
+    /// Groups of a row that may be rescored whole before the row goes to the plain scan.
+    pub whole_groups: usize,
     /// Whether the threshold is tightened in a second pass, which pays if items are long.
     pub tightens: bool,
 }
@@ -65,7 +67,7 @@ impl FilterPlan {
         let shape = dictionary.shape;
         let half = dictionary.half.ok_or_else(|| obstacle(&shape, device).unwrap_or("no room for an f16 copy"))?;
         let (block, candidates) = (shape.rank.block(), half.candidates);
-        if candidates < 16 * kept {
+        if candidates < 32 * kept {
             return Err("top is too large a share of the items for the filter to pay");
         }
         let processors = device.processors.unwrap_or(128).max(1) as usize;
@@ -98,7 +100,7 @@ impl FilterPlan {
         let with_steps = |steps: usize| {
             let rounds = steps * tile.positions() / block;
             let groups = candidates.div_ceil(rounds.max(1)).next_multiple_of(tile.groups());
-            (rounds > 0).then_some(Self { kernel, half, groups, rounds, steps, cubes, pool, lanes, tightens })
+            (rounds > 0).then_some(Self { kernel, half, groups, rounds, steps, cubes, pool, lanes, whole_groups: (kept / 2).max(8), tightens })
         };
         // The last wave of tiles should be nearly full. Each tile costs about a stage to close.
         let stages_in_all = |plan: &Self| plan.tiles(rows).div_ceil(cubes) * (plan.steps * half.chunks + 1);
@@ -131,8 +133,8 @@ impl FilterPlan {
 }
 
 fn variant(tile: FilterTile, fold: Fold, offsets: bool, device: &Device) -> FilterKernel {
-    let bulk = tune("TW_BULK").map_or(device.capabilities.bulk_copy, |b| b > 0);
-    FilterKernel { tile, fold, offsets, bulk, rotate: tune("TW_ROT") != Some(0), slack: tune("TW_SLACK").unwrap_or(usize::from(tile.stages > 3 && tile.planes() > 4)) }
+    let bulk = tune("TW_BULK").map_or(device.capabilities.bulk_copy && tile.rows() > 16, |b| b > 0);
+    FilterKernel { tile, fold, offsets, bulk, slack: tune("TW_SLACK").unwrap_or(usize::from(tile.stages > 3 && tile.planes() > 4)) }
 }
 
 fn tiles(device: &Device) -> impl Iterator<Item = FilterTile> + '_ {

@@ -66,13 +66,12 @@ pub struct ScoreTile {
     pub unit_items: usize,
     /// Four-value vectors of each row and item that pass through shared memory at a time.
     pub depth: usize,
-    /// Slabs that shared memory holds. With two, a slab needs one barrier instead of two.
-    pub buffers: usize,
 }
 
 impl ScoreTile {
     /// Every tile, tallest first.
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
+        Self::new(16, 16, 8, 8, 8),
         Self::new(16, 16, 8, 8, 4),
         Self::new(8, 16, 8, 4, 4),
         Self::new(4, 32, 4, 4, 4),
@@ -81,7 +80,7 @@ impl ScoreTile {
     ];
 
     const fn new(units_down: usize, units_across: usize, unit_rows: usize, unit_items: usize, depth: usize) -> Self {
-        Self { units_down, units_across, unit_rows, unit_items, depth, buffers: 1 }
+        Self { units_down, units_across, unit_rows, unit_items, depth }
     }
 
     /// Rows in the tile.
@@ -236,7 +235,7 @@ pub enum Fold {
 
 impl Fold {
     /// The cell sizes. Larger cells rank more cheaply, and every item of a cell is rescored.
-    pub const CELLS: [usize; 3] = [1, 4, 16];
+    pub const CELLS: [usize; 4] = [1, 2, 4, 16];
 
     /// Candidates that one ranked value stands for.
     pub fn cell(self) -> usize {
@@ -260,15 +259,11 @@ pub struct FilterKernel {
     pub bulk: bool,
     /// Stages by which one plane may run ahead of another.
     pub slack: usize,
-    /// x
-    pub rotate: bool,
 }
 
 impl RouteKernel {
     /// Units in a cube that rounds vectors to f16.
     pub const HALVE_UNITS: u32 = 128;
-    /// Groups of a row that may be rescored whole before the row goes to the plain scan.
-    pub const WHOLE_GROUPS: usize = 8;
     /// Vectors that a plane stages at a time when it rescores.
     pub const STAGED_VECTORS: usize = 256;
 
@@ -306,13 +301,13 @@ impl RouteKernel {
 
     pub(crate) fn shared_bytes(&self) -> usize {
         match *self {
-            Self::Score { tile, .. } => 16 * tile.buffers * tile.depth * (tile.stride(tile.rows()) + tile.stride(tile.items())),
+            Self::Score { tile, .. } => 16 * tile.depth * (tile.stride(tile.rows()) + tile.stride(tile.items())),
             Self::Select { pool, .. } => pool.shared_bytes() + 8 * pool.units,
             Self::Radix { .. } => 4 * 256 + 128,
             Self::Filter(filter) => filter.tile.shared_bytes(),
             Self::Rescore { pool, lanes, .. } => {
-                let staging = 16 * pool.rescoring_planes() * (Self::STAGED_VECTORS + lanes as usize + 32);
-                pool.shared_bytes() + staging + 4 * (pool.capacity() + pool.round() + Self::WHOLE_GROUPS)
+                let staging = if lanes > 32 { 0 } else { 16 } * pool.rescoring_planes() * (Self::STAGED_VECTORS + lanes as usize + 32);
+                pool.shared_bytes() + staging + 4 * (pool.capacity() + pool.round() + pool.units / 2)
             }
             _ => 0,
         }
@@ -343,7 +338,7 @@ impl fmt::Display for RouteKernel {
         let lists = |source: Source| flag(source == Source::Lists, " lists");
         f.write_str(self.name())?;
         match *self {
-            Self::Score { tile, l2 } => write!(f, " {}×{}{}", tile.rows(), tile.items(), flag(l2, " l2")),
+            Self::Score { tile, l2 } => write!(f, " {}×{}×{}{}", tile.rows(), tile.items(), 4 * tile.depth, flag(l2, " l2")),
             Self::Select { pool, source } => {
                 write!(f, " {}{}{}", pool.units, lists(source), flag(pool.plane.is_some(), " planes"))
             }

@@ -107,16 +107,17 @@ impl ScanPlan {
     }
 }
 
-/// The tallest tile that fits the device and that the rows fill more than a quarter of.
+/// The shortest tile that holds all the rows, or the tallest that fits the device.
 fn choose_tile(rows: usize, device: &Device) -> ScoreTile {
     if let Ok(t) = std::env::var("TW_SCORE") {
         let t: Vec<usize> = t.split('.').map(|n| n.parse().unwrap()).collect();
-        return ScoreTile { units_down: t[0], units_across: t[1], unit_rows: t[2], unit_items: t[3], depth: t[4], buffers: t[5] };
+        return ScoreTile { units_down: t[0], units_across: t[1], unit_rows: t[2], unit_items: t[3], depth: t[4] };
     }
     let fits = |&tile: &ScoreTile| device.admit(&Kernel::Route(RouteKernel::Score { tile, l2: false })).is_ok();
-    let shorter = ScoreTile::ALL.into_iter().skip(1).map(ScoreTile::rows);
-    let useful = ScoreTile::ALL.into_iter().zip(shorter).filter(|&(_, next)| rows > next);
-    useful.map(|(tile, _)| tile).find(fits).unwrap_or(ScoreTile::ALL[ScoreTile::ALL.len() - 1])
+    let heights = ScoreTile::ALL.map(ScoreTile::rows);
+    let height = heights.into_iter().rfind(|&height| height >= rows).unwrap_or(heights[0]);
+    let mut tiles = ScoreTile::ALL.into_iter().filter(|tile| tile.rows() <= height);
+    tiles.find(fits).unwrap_or(ScoreTile::ALL[ScoreTile::ALL.len() - 1])
 }
 
 fn units(device: &Device) -> u32 {

@@ -39,7 +39,7 @@ pub fn filter(
     for index in range_stepped(CUBE_POS, args.tiles, args.cubes) {
         let (first_row, first_group) = origin(index, &args, kernel);
         let top = first_row + plane_row + lane / 4;
-        let mut podium = Podium::of_group(first_group + plane_group + lane % 4, kernel);
+        let mut podium = Podium::of_group(first_group + plane_group + lane % 4, &args, kernel);
         for step in 0..args.steps {
             let mut item_offsets = Array::<f32>::new(positions);
             if comptime!(kernel.offsets) {
@@ -51,12 +51,12 @@ pub fn filter(
             }
             let mut sums = zeros(tile);
             // Tested at the end, or the compiler zeroes the sums once more for the case of no chunks.
-            let mut chunk = 0usize;
+            let mut chunks_left = args.chunks;
             loop {
                 let stage = stages.next(rows, items, &args);
                 multiply(&stages.shared, stage, plane_row, plane_group, &mut sums, tile);
-                chunk += 1;
-                if chunk >= args.chunks {
+                chunks_left -= 1;
+                if chunks_left == 0 {
                     break;
                 }
             }

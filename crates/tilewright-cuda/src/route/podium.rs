@@ -15,13 +15,15 @@ pub struct Podium {
     members: RuntimeCell<usize>,
     cell: RuntimeCell<usize>,
     group: usize,
+    /// The bits of a value that its stamp leaves alone.
+    keep: u32,
     #[cube(comptime)]
     kernel: FilterKernel,
 }
 
 #[cube]
 impl Podium {
-    pub fn of_group(group: usize, #[comptime] kernel: FilterKernel) -> Podium {
+    pub fn of_group(group: usize, args: &FilterArgs, #[comptime] kernel: FilterKernel) -> Podium {
         let rows = comptime!(2 * kernel.tile.row_fragments);
         let mut best = Array::<f32>::new(3 * rows);
         let mut squares = Array::<f32>::new(rows);
@@ -33,7 +35,10 @@ impl Podium {
                 best[3 * row + place] = ABSENT;
             }
         }
-        Podium { best, squares, members: RuntimeCell::<usize>::new(0usize), cell: RuntimeCell::<usize>::new(0usize), group, kernel }
+        // After a shuffle the compiler holds this in an ordinary register, and then one
+        // instruction does both the masking and the stamping.
+        let keep = plane_shuffle_xor(!(args.cell_mask as u32), 1);
+        Podium { best, squares, members: RuntimeCell::<usize>::new(0usize), cell: RuntimeCell::<usize>::new(0usize), group, keep, kernel }
     }
 
     /// Takes a step's scores: all positions of the first row, then of the second, and so on.
@@ -70,7 +75,7 @@ impl Podium {
                 for member in 1..cell {
                     value = max(value, if absolute { f32::abs(scores[at + member]) } else { scores[at + member] });
                 }
-                self.insert(row, value, step * comptime!(positions / cell) + index, args);
+                self.insert(row, value, step * comptime!(positions / cell) + index);
             }
         }
     }
@@ -89,7 +94,7 @@ impl Podium {
                 let cell = self.cell.read();
                 #[unroll]
                 for row in 0..rows {
-                    self.insert(row, select(cell * args.groups + self.group < args.candidates, self.squares[row], ABSENT), cell, args);
+                    self.insert(row, select(cell * args.groups + self.group < args.candidates, self.squares[row], ABSENT), cell);
                     self.squares[row] = 0.0;
                 }
                 self.members.store(0usize);
@@ -98,8 +103,8 @@ impl Podium {
         }
     }
 
-    fn insert(&mut self, #[comptime] row: usize, value: f32, cell: usize, args: &FilterArgs) {
-        let stamped = f32::reinterpret((u32::reinterpret(value) & !(args.cell_mask as u32)) | cell as u32);
+    fn insert(&mut self, #[comptime] row: usize, value: f32, cell: usize) {
+        let stamped = f32::reinterpret((u32::reinterpret(value) & self.keep) | cell as u32);
         let (first, second) = (self.best[3 * row], self.best[3 * row + 1]);
         let loser = min(first, stamped);
         self.best[3 * row] = max(first, stamped);

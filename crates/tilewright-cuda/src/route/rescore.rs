@@ -61,6 +61,8 @@ pub fn rescore(
     }
 
     let planes = comptime!(shape.rescoring_planes());
+    let direct = comptime!(lanes / 100);
+    let lanes = comptime!(lanes.min(32));
     let mut staging = SharedMemory::<Four>::new(planes * (STAGED + lanes + 32));
     let mut sums = SharedMemory::<f32>::new(comptime!(shape.round()));
     let at_a_time = comptime!(shape.round()) / args.block;
@@ -74,7 +76,7 @@ pub fn rescore(
             let candidate = min(survivors.get(start + task / args.block, &args), args.candidates - 1);
             let item = candidate * args.block + task % args.block;
             let bias = bias_of(items, args.bias_at, item);
-            let sum = follow(rows, items, item, &mut staging, &args, lanes, l2);
+            let sum = if comptime!(direct > 0) { read_through(rows, items, item, &args, direct, l2) } else { follow(rows, items, item, &mut staging, &args, lanes, l2) };
             if (unit % 32 < lanes) & (first + unit % 32 < count) {
                 sums[task] = sum + bias;
             }
@@ -106,6 +108,30 @@ pub fn rescore(
             }
         }
     }
+}
+
+#[cube]
+fn read_through(rows: &Array<Four>, items: &Array<Four>, item: usize, args: &RescoreArgs, #[comptime] unroll: usize, #[comptime] l2: bool) -> f32 {
+    let (row, item) = (rows.slice(CUBE_POS * args.vectors, (CUBE_POS + 1) * args.vectors), items.slice(item * args.vectors, (item + 1) * args.vectors));
+    let mut sum = 0.0f32;
+    let mut vector = 0usize;
+    while vector + unroll <= args.vectors {
+        let mut waiting = Sequence::<Four>::new();
+        #[unroll]
+        for i in 0..unroll {
+            waiting.push(item[vector + i]);
+        }
+        #[unroll]
+        for i in 0..unroll {
+            sum = extend(sum, row[vector + i], *waiting.index(i), l2);
+        }
+        vector += unroll;
+    }
+    while vector < args.vectors {
+        sum = extend(sum, row[vector], item[vector], l2);
+        vector += 1;
+    }
+    sum
 }
 
 /// In the first `lanes` units of a plane, the sum of each one's `item` with the cube's row.

@@ -6,14 +6,15 @@
 
 use super::{ABSENT, margin::threshold};
 use cubecl::prelude::*;
-use tilewright_core::route::{PoolShape, RouteKernel};
+use tilewright_core::route::PoolShape;
 use tilewright_kernels::route::{
     args::RescoreArgs,
     entry::{entry, key_of, magnitude_of},
     pool::{Counter, Pool, sort_plane},
 };
 
-const WHOLE_GROUPS: usize = RouteKernel::WHOLE_GROUPS;
+/// Values that a unit loads before it needs the first.
+const LOADS: usize = 9;
 
 #[derive(CubeType)]
 pub struct Survivors {
@@ -44,14 +45,16 @@ fn threshold_of(key: u32, margin: f32, args: &RescoreArgs) -> f32 {
 #[cube]
 fn slot_maximum(keys: &Array<f32>, base: usize, slot: usize, args: &RescoreArgs) -> f32 {
     let mut best = ABSENT.runtime();
+    // First places are enough. But if all three fit in one round of loads, later reads hit the cache.
+    let count = select(3 * args.groups <= LOADS * args.slots, 3 * args.groups, args.groups);
     let mut start = slot;
-    while start < args.groups {
+    while start < count {
         #[unroll]
-        for lap in 0..4usize {
-            let group = start + lap * args.slots;
-            best = max(best, keys[base + select(group < args.groups, group, slot)]);
+        for lap in 0..LOADS {
+            let at = start + lap * args.slots;
+            best = max(best, keys[base + select(at < count, at, slot)]);
         }
-        start += 4 * args.slots;
+        start += LOADS * args.slots;
     }
     best
 }
@@ -78,7 +81,7 @@ impl Survivors {
     pub fn find(keys: &Array<f32>, margin: f32, pool: &mut Pool, args: &RescoreArgs, #[comptime] shape: PoolShape) -> Survivors {
         let unit = UNIT_POS as usize;
         let capacity = comptime!(shape.capacity());
-        let mut firsts = SharedMemory::<u32>::new(capacity + WHOLE_GROUPS);
+        let mut firsts = SharedMemory::<u32>::new(capacity + shape.units / 2);
         let mut cells = Counter::zeroed();
         let mut groups = Counter::zeroed();
         let base = 3 * CUBE_POS * args.groups;
@@ -108,7 +111,7 @@ impl Survivors {
                 if keys[base + 2 * args.groups + group] >= lowest {
                     // A fourth value, which was not kept, may reach the threshold too.
                     let at = groups.next();
-                    if at < WHOLE_GROUPS {
+                    if at < args.whole_groups {
                         firsts[capacity + at] = group as u32;
                     }
                 } else {
@@ -127,7 +130,7 @@ impl Survivors {
         }
         let (cells, groups) = (cells.total(), groups.total());
         let in_cells = cells * args.cell;
-        Survivors { firsts, in_cells, count: in_cells + groups * args.rounds, overflowed: (cells > capacity) | (groups > WHOLE_GROUPS), capacity }
+        Survivors { firsts, in_cells, count: in_cells + groups * args.rounds, overflowed: (cells > capacity) | (groups > args.whole_groups), capacity }
     }
 
     /// Survivor number `index`, counted from the start of the shard. It may lie past its end.
