@@ -98,7 +98,8 @@ pub trait Scalars: CubeType {
 /// The argument block of a CubeCL kernel: the scalars, padded to 8 bytes, then two lengths for
 /// each array. The lengths stay 0, since these kernels take their sizes as scalars.
 pub(crate) fn argument_block(scalars: &impl Scalars, arrays: usize) -> Option<Vec<u32>> {
-    let mut words: Vec<u32> = scalars.values().into_iter().map(|value| value.try_into().ok()).collect::<Option<_>>()?;
+    let mut words: Vec<u32> =
+        scalars.values().into_iter().map(|value| value.try_into().ok()).collect::<Option<_>>()?;
     words.resize(words.len().next_multiple_of(2) + 2 * arrays, 0);
     Some(words)
 }

@@ -66,7 +66,11 @@ impl Target {
     }
 
     /// The same backend, opened again with a memory budget or with its limits tightened further.
-    pub fn restricted(&self, memory: Option<u64>, tighten: impl FnOnce(&mut Device)) -> tilewright::Result<Engine> {
+    pub fn restricted(
+        &self,
+        memory: Option<u64>,
+        tighten: impl FnOnce(&mut Device),
+    ) -> tilewright::Result<Engine> {
         let mut profile = self.engine.device().cloned();
         if let Some(profile) = &mut profile {
             tighten(profile);
@@ -115,7 +119,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             let profile = (name != "native").then(|| Device::profile(name)).transpose()?;
             let label = format!("{kind:<7} {name:<22}");
             let (tally, note) = match Target::open(kind, profile) {
-                Ok(target) => (run_cases(&target, &format!("{kind} {name}"), &cases, arguments.verbose), target.engine.adapter().to_string()),
+                Ok(target) => (
+                    run_cases(&target, &format!("{kind} {name}"), &cases, arguments.verbose),
+                    target.engine.adapter().to_string(),
+                ),
                 Err(error) if asked => ([0, cases.len(), 0], error.to_string()),
                 Err(error) => ([0, 0, cases.len()], error.to_string()),
             };
@@ -126,7 +133,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for (label, [passed, failed, not_run], note) in &rows {
         println!("route  {label} {passed:>6} {failed:>6} {not_run:>7}  {note}");
     }
-    let [passed, failed, not_run] = std::array::from_fn(|column| rows.iter().map(|(_, tally, _)| tally[column]).sum::<usize>());
+    let [passed, failed, not_run] =
+        std::array::from_fn(|column| rows.iter().map(|(_, tally, _)| tally[column]).sum::<usize>());
     println!("conformance: {passed} passed, {failed} failed, {not_run} skipped");
     ensure!(failed == 0 && passed > 0, "conformance failed");
     Ok(())

@@ -34,7 +34,11 @@ impl Target {
 /// The WGSL variants over all profiles, then the CUDA variants of one card of each generation.
 fn variants() -> Result<Vec<(Target, Kernel)>> {
     let mut all: Vec<(Target, Kernel)> = Vec::new();
-    let mut devices: Vec<_> = Profile::all().iter().filter(|profile| profile.backend == BackendKind::Wgpu).map(|profile| &profile.device).collect();
+    let mut devices: Vec<_> = Profile::all()
+        .iter()
+        .filter(|profile| profile.backend == BackendKind::Wgpu)
+        .map(|profile| &profile.device)
+        .collect();
     // A variant that a device without planes can launch is validated without them.
     devices.sort_by_key(|device| device.plane_width().is_some());
     for device in devices {
@@ -44,7 +48,9 @@ fn variants() -> Result<Vec<(Target, Kernel)>> {
             }
         }
     }
-    for (architecture, profile) in [(75, "nvidia-t4-cuda"), (80, "nvidia-a100-cuda"), (90, "nvidia-h100-cuda")] {
+    for (architecture, profile) in
+        [(75, "nvidia-t4-cuda"), (80, "nvidia-a100-cuda"), (90, "nvidia-h100-cuda")]
+    {
         let kernels = tilewright_cuda::catalogue(&Device::profile(profile)?);
         all.extend(kernels.into_iter().map(|kernel| (Target::Cuda(architecture), kernel)));
     }
@@ -61,20 +67,28 @@ fn build(target: Target, kernel: &Kernel, emit: Option<&PathBuf>) -> Result<Stri
         }
     };
     if let Some(folder) = emit {
-        let stem = folder.join(format!("{} {kernel}", target.name()).replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+        let stem = folder
+            .join(format!("{} {kernel}", target.name()).replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
         std::fs::create_dir_all(folder)?;
         std::fs::write(stem.with_extension(if cubin.is_some() { "cu" } else { "wgsl" }), &source.text)?;
         cubin.map(|cubin| std::fs::write(stem.with_extension("cubin"), cubin)).transpose()?;
     }
-    let [registers, spills] = [registers, spills].map(|count| count.map_or("-".into(), |count| count.to_string()));
-    Ok(format!("{:>5} {:>7} {:>8} {registers:>9} {spills:>6}", kernel.units(), source.shared_bytes, kernel.shared_bytes()))
+    let [registers, spills] =
+        [registers, spills].map(|count| count.map_or("-".into(), |count| count.to_string()));
+    Ok(format!(
+        "{:>5} {:>7} {:>8} {registers:>9} {spills:>6}",
+        kernel.units(),
+        source.shared_bytes,
+        kernel.shared_bytes()
+    ))
 }
 
 /// Fills the CUDA backend's disk cache with the variants of a profile.
 pub fn precompile(profile: &str, architecture: u32) -> Result<()> {
-    let mut kernels = tilewright_cuda::catalogue(&Device::profile(profile)?);
-    kernels.retain(|kernel| std::env::var("ONLY").map_or(true, |only| kernel.to_string().contains(&only)));
-    Ok(kernels.par_iter().try_for_each(|kernel| tilewright_cuda::compile_cached(kernel, architecture).map(drop))?)
+    let kernels = tilewright_cuda::catalogue(&Device::profile(profile)?);
+    Ok(kernels
+        .par_iter()
+        .try_for_each(|kernel| tilewright_cuda::compile_cached(kernel, architecture).map(drop))?)
 }
 
 /// Fails if a variant does not build, or uses more shared memory than its plan declares.
@@ -82,7 +96,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let label = |(target, kernel): &(Target, Kernel)| format!("{} {kernel}", target.name());
     let mut variants = variants()?;
     variants.retain(|variant| label(variant).contains(&arguments.only));
-    let results: Vec<_> = variants.par_iter().with_max_len(1).map(|(target, kernel)| build(*target, kernel, arguments.emit.as_ref())).collect();
+    let results: Vec<_> = variants
+        .par_iter()
+        .with_max_len(1)
+        .map(|(target, kernel)| build(*target, kernel, arguments.emit.as_ref()))
+        .collect();
     println!("{:<56} units  shared declared registers spills", "variant");
     for (variant, result) in variants.iter().zip(&results) {
         match result {

@@ -54,7 +54,10 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             eprintln!("tilewright: {error:#}");
-            let device = matches!(error.downcast_ref(), Some(tilewright::Error::Device { .. } | tilewright::Error::Unavailable { .. }));
+            let device = matches!(
+                error.downcast_ref(),
+                Some(tilewright::Error::Device { .. } | tilewright::Error::Unavailable { .. })
+            );
             ExitCode::from(if device { 1 } else { 2 })
         }
     }

@@ -83,8 +83,7 @@ pub fn fit_shared(
     limits: &GpuLimits,
 ) -> Result<usize, Refusal> {
     let room = limits.max_shared_bytes as u64;
-    most_that_fit(Limit::Shared, element_bytes as u64, fixed_bytes as u64, room)
-        .map(|most| most.min(wanted))
+    most_that_fit(Limit::Shared, element_bytes as u64, fixed_bytes as u64, room).map(|most| most.min(wanted))
 }
 
 /// Splits `total` elements so that each piece fits one binding and starts at an offset that

@@ -40,7 +40,5 @@ pub use profiles::Profile;
 pub use report::{Adapter, Report, TracedLaunch};
 pub use route::tiles::DictionaryScoreRoutePlan;
 pub use summary::{Allocation, Choice, KernelUse, PlanSummary};
-pub use throughput::{
-    DeviceEncodeThroughput, EncodeDecisionBlocked, EncodeDeploymentDecision, EncodePath,
-};
+pub use throughput::{DeviceEncodeThroughput, EncodeDecisionBlocked, EncodeDeploymentDecision, EncodePath};
 pub use tuner::WorkgroupTuner;

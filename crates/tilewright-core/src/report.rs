@@ -23,7 +23,8 @@ impl Adapter {
     /// The adapter of a GPU that was found, and that GPU under the profile in `options`.
     pub fn of_gpu(backend: BackendKind, hardware: bool, found: Device, options: &Options) -> (Self, Device) {
         let profile = options.profile.as_ref();
-        let adapter = Self { backend, name: found.name.clone(), hardware, profile: profile.map(|p| p.name.clone()) };
+        let adapter =
+            Self { backend, name: found.name.clone(), hardware, profile: profile.map(|p| p.name.clone()) };
         (adapter, profile.map(|profile| found.under(profile)).unwrap_or(found))
     }
 }

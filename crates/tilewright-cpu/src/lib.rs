@@ -11,6 +11,8 @@
 
 mod route;
 
+pub use tilewright_core;
+
 use std::sync::Arc;
 use tilewright_core::{
     Adapter, Backend, BackendKind, Device, Options, Result, Storage,

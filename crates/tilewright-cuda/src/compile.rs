@@ -74,13 +74,18 @@ pub(crate) fn fingerprint(kernel: &Kernel, architecture: u32) -> Result<u128> {
     let KernelDefinition { buffers, scalars, body, .. } = define(kernel)?;
     let mut hasher = Xxh3::new();
     (kernel, body, format!("{buffers:?} {scalars:?}")).hash(&mut hasher);
-    (env!("CARGO_PKG_VERSION"), Toolkit::get()?.version, nvrtc_options(architecture), BULK_COPY_OVERLOAD).hash(&mut hasher);
+    (env!("CARGO_PKG_VERSION"), Toolkit::get()?.version, nvrtc_options(architecture), BULK_COPY_OVERLOAD)
+        .hash(&mut hasher);
     Ok(hasher.digest128())
 }
 
 fn nvrtc_options(architecture: u32) -> [String; 3] {
     // The suppressed warnings are of the many variables that CubeCL declares and does not use.
-    [format!("--gpu-architecture=sm_{architecture}"), "--ptxas-options=--verbose".into(), "--diag-suppress=177,550".into()]
+    [
+        format!("--gpu-architecture=sm_{architecture}"),
+        "--ptxas-options=--verbose".into(),
+        "--diag-suppress=177,550".into(),
+    ]
 }
 
 fn define(kernel: &Kernel) -> Result<KernelDefinition> {
@@ -94,7 +99,13 @@ fn translate(kernel: &Kernel, definition: KernelDefinition) -> Result<Source, St
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     let mut options = <CudaCompiler as Compiler>::CompilationOptions::default();
     options.supports_features.grid_constants = true;
-    Source::translate(kernel, definition, CudaCompiler::default(), &options, CudaComputeKernel::shared_memory_size)
+    Source::translate(
+        kernel,
+        definition,
+        CudaCompiler::default(),
+        &options,
+        CudaComputeKernel::shared_memory_size,
+    )
 }
 
 /// The machine code and the log.
@@ -104,7 +115,8 @@ fn run_nvrtc(source: &CStr, options: &[String]) -> Result<(Vec<u8>, String), Str
     // `cubin` has the size that NVRTC asked for.
     unsafe {
         let status = nvrtc::compile_program(program, options);
-        let log = nvrtc::get_program_log(program).map(|log| CStr::from_ptr(log.as_ptr()).to_string_lossy().into_owned());
+        let log = nvrtc::get_program_log(program)
+            .map(|log| CStr::from_ptr(log.as_ptr()).to_string_lossy().into_owned());
         let cubin = status.and_then(|()| {
             let mut size = 0;
             sys::nvrtcGetCUBINSize(program, &mut size).result()?;

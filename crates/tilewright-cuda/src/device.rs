@@ -63,5 +63,11 @@ fn describe(context: Arc<CudaContext>) -> Result<Found, DriverError> {
         processors: Some(get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?),
         capabilities: Capabilities { planes: true, tensor_cores: major >= 8, bulk_copy: major >= 9 },
     };
-    Ok(Found { context, device, architecture: (10 * major + minor) as u32, driver_version, free_bytes: free_bytes as u64 })
+    Ok(Found {
+        context,
+        device,
+        architecture: (10 * major + minor) as u32,
+        driver_version,
+        free_bytes: free_bytes as u64,
+    })
 }

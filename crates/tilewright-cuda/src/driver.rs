@@ -57,7 +57,10 @@ fn check<T>(result: Result<T, DriverError>) -> Result<T> {
                 | CUDA_ERROR_LAUNCH_TIMEOUT
                 | CUDA_ERROR_ECC_UNCORRECTABLE
         );
-        failed(explain(&error) + if lost { "; CUDA is lost to this process, which must restart to use it" } else { "" })
+        failed(
+            explain(&error)
+                + if lost { "; CUDA is lost to this process, which must restart to use it" } else { "" },
+        )
     })
 }
 
@@ -138,26 +141,44 @@ impl Driver for Cuda {
         Ok(Program { function, units: kernel.units(), shared_bytes })
     }
 
-    unsafe fn launch(&mut self, program: &Program, grid: Grid, arrays: &[Region<'_, Memory>], arguments: &[u32]) -> Result<()> {
+    unsafe fn launch(
+        &mut self,
+        program: &Program,
+        grid: Grid,
+        arrays: &[Region<'_, Memory>],
+        arguments: &[u32],
+    ) -> Result<()> {
         let addresses: Vec<_> = arrays.iter().copied().map(address).collect();
         let pointers = addresses.iter().map(|address| std::ptr::from_ref(address).cast::<c_void>());
-        let mut parameters: Vec<_> = pointers.chain([arguments.as_ptr().cast()]).map(<*const c_void>::cast_mut).collect();
+        let mut parameters: Vec<_> =
+            pointers.chain([arguments.as_ptr().cast()]).map(<*const c_void>::cast_mut).collect();
         let (function, stream) = (program.function.cu_function(), self.launches.cu_stream());
         // SAFETY: the kernel takes one pointer for each array and then the argument block by
         // value, and the driver copies them before it returns. The caller vouches for the bounds.
         check(unsafe {
-            raw::launch_kernel(function, (grid.x, grid.y, grid.z), (program.units, 1, 1), program.shared_bytes, stream, &mut parameters)
+            raw::launch_kernel(
+                function,
+                (grid.x, grid.y, grid.z),
+                (program.units, 1, 1),
+                program.shared_bytes,
+                stream,
+                &mut parameters,
+            )
         })
     }
 
     fn copy(&mut self, from: Region<'_, Memory>, to: Region<'_, Memory>) -> Result<()> {
         // SAFETY: both regions lie in live allocations.
-        check(unsafe { raw::memcpy_dtod_async(address(to), address(from), to.bytes as usize, self.launches.cu_stream()) })
+        check(unsafe {
+            raw::memcpy_dtod_async(address(to), address(from), to.bytes as usize, self.launches.cu_stream())
+        })
     }
 
     fn clear(&mut self, region: Region<'_, Memory>) -> Result<()> {
         // SAFETY: the region lies in a live allocation.
-        check(unsafe { raw::memset_d8_async(address(region), 0, region.bytes as usize, self.launches.cu_stream()) })
+        check(unsafe {
+            raw::memset_d8_async(address(region), 0, region.bytes as usize, self.launches.cu_stream())
+        })
     }
 
     fn send(&mut self, stage: usize, to: Region<'_, Memory>, fill: &dyn Fn(&mut [u8])) -> Result<()> {

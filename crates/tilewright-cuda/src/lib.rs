@@ -24,6 +24,7 @@ mod toolkit;
 pub use cache::compile_cached;
 pub use compile::{Compiled, Machine, compile};
 pub use driver::Cuda;
+pub use tilewright_core;
 
 use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result, route::RouteKernel};
 use tilewright_kernels::Gpu;

@@ -48,7 +48,8 @@ impl Toolkit {
     }
 
     pub fn include_options(&self) -> [String; 2] {
-        [self.include.clone(), self.include.join("cccl")].map(|folder| format!("--include-path={}", folder.display()))
+        [self.include.clone(), self.include.join("cccl")]
+            .map(|folder| format!("--include-path={}", folder.display()))
     }
 
     /// Checks that this NVRTC builds code for the device, and that the driver can load it.
@@ -63,7 +64,9 @@ impl Toolkit {
         };
         let driver = driver_version / 1000;
         if major > driver {
-            Err(format!("NVRTC {major}.{minor} is newer than the driver, which runs CUDA {driver}; update the driver"))
+            Err(format!(
+                "NVRTC {major}.{minor} is newer than the driver, which runs CUDA {driver}; update the driver"
+            ))
         } else if architecture < 70 || !supported.contains(&(architecture as i32)) {
             Err(format!("the kernels cannot be built for sm_{architecture} with NVRTC {major}.{minor}"))
         } else {
@@ -76,7 +79,8 @@ impl Toolkit {
 fn load(folder: &Path, name: &str) -> Option<()> {
     let stems = [format!("{DLL_PREFIX}{name}{DLL_SUFFIX}"), format!("{name}64_")];
     let matches = |file: &str| stems.iter().any(|stem| file.starts_with(stem)) && !file.contains(".alt");
-    let file = folder.read_dir().ok()?.flatten().find(|file| file.file_name().to_str().is_some_and(matches))?;
+    let file =
+        folder.read_dir().ok()?.flatten().find(|file| file.file_name().to_str().is_some_and(matches))?;
     // SAFETY: NVIDIA's libraries do nothing on loading that depends on this program's state.
     unsafe { libloading::Library::new(file.path()) }.ok().map(std::mem::forget)
 }

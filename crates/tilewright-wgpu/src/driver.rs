@@ -15,6 +15,8 @@ use wgpu::{Buffer, BufferUsages, MapMode, SubmissionIndex};
 const ARGUMENT_STRIDE: usize = 256;
 /// Launches in one submission.
 const MAX_LAUNCHES: usize = 64;
+/// How long a wait polls before it sleeps. Waking takes as long as a small job.
+const SPIN: Duration = Duration::from_millis(2);
 
 /// The driver of an open wgpu device.
 pub struct Wgpu {
@@ -64,10 +66,13 @@ impl Wgpu {
             max_storage_buffer_binding_size: planned.limits.max_binding_bytes.max(ARGUMENT_STRIDE as u64),
             ..adapter.limits()
         };
-        let required_features = if planned.capabilities.planes { wgpu::Features::SUBGROUP } else { wgpu::Features::empty() };
+        let required_features =
+            if planned.capabilities.planes { wgpu::Features::SUBGROUP } else { wgpu::Features::empty() };
         let memory_hints = wgpu::MemoryHints::MemoryUsage;
-        let descriptor = wgpu::DeviceDescriptor { required_features, required_limits, memory_hints, ..Default::default() };
-        let (device, queue) = block_on(adapter.request_device(&descriptor)).map_err(|error| unavailable(error.to_string()))?;
+        let descriptor =
+            wgpu::DeviceDescriptor { required_features, required_limits, memory_hints, ..Default::default() };
+        let (device, queue) =
+            block_on(adapter.request_device(&descriptor)).map_err(|error| unavailable(error.to_string()))?;
 
         // Left alone, wgpu panics on an error.
         let faults = Arc::new(Mutex::new(Faults::default()));
@@ -79,15 +84,27 @@ impl Wgpu {
             losses.lock().unwrap_or_else(PoisonError::into_inner).lost = Some(message);
         });
         let argument_bytes = (MAX_LAUNCHES * ARGUMENT_STRIDE) as u64;
-        let argument_buffer = create_buffer(&device, argument_bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST);
+        let argument_buffer =
+            create_buffer(&device, argument_bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST);
         let (uploads, downloads) = Default::default();
-        Ok(Self { device, queue, encoder: None, pass: None, arguments: Vec::new(), argument_buffer, uploads, downloads, faults })
+        Ok(Self {
+            device,
+            queue,
+            encoder: None,
+            pass: None,
+            arguments: Vec::new(),
+            argument_buffer,
+            uploads,
+            downloads,
+            faults,
+        })
     }
 
     /// Returns the first error since the last check.
     fn check(&self) -> Result<()> {
         let mut faults = self.faults.lock().unwrap_or_else(PoisonError::into_inner);
-        let lost = faults.lost.as_ref().map(|why| format!("the device is lost and must be opened again: {why}"));
+        let lost =
+            faults.lost.as_ref().map(|why| format!("the device is lost and must be opened again: {why}"));
         lost.or(faults.first.take()).map_or(Ok(()), |reason| Err(failed(reason)))
     }
 
@@ -108,15 +125,16 @@ impl Wgpu {
 
     /// Waits for one submission, or for all.
     fn poll(&self, submission_index: Option<SubmissionIndex>) -> Result<()> {
+        let wait = |timeout| {
+            self.device.poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout })
+        };
         let start = Instant::now();
-        let spin = std::env::var("TW_SPIN").map_or(2000, |s| s.parse().unwrap());
-        let look = || self.device.poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout: Some(Duration::ZERO) });
-        while start.elapsed() < Duration::from_micros(spin) {
-            if look().is_ok() {
-                return self.check();
+        let status = loop {
+            match wait((start.elapsed() < SPIN).then_some(Duration::ZERO)) {
+                Err(wgpu::PollError::Timeout) => std::hint::spin_loop(),
+                status => break status,
             }
-        }
-        let status = self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None });
+        };
         self.check().and(status.map(drop).map_err(|error| failed(error.to_string())))
     }
 
@@ -125,7 +143,8 @@ impl Wgpu {
         let small = STAGE_BYTES as u64 / 16;
         let size = if bytes > small { STAGE_BYTES as u64 } else { small };
         let stage = stage.filter(|stage| stage.buffer.size() >= bytes);
-        let stage = stage.unwrap_or_else(|| Stage { buffer: create_buffer(&self.device, size, usage), used: None });
+        let stage =
+            stage.unwrap_or_else(|| Stage { buffer: create_buffer(&self.device, size, usage), used: None });
         self.check().map(|()| stage)
     }
 
@@ -135,7 +154,10 @@ impl Wgpu {
         stage.buffer.map_async(mode, ..bytes, move |result| drop(sender.send(result)));
         self.poll(stage.used.clone())?;
         // wgpu may tie the mapping to a later submission than the one that used the stage.
-        let result = mapped.try_recv().ok().map_or_else(|| self.poll(None).map(|()| mapped.try_recv().ok()), |result| Ok(Some(result)))?;
+        let result = mapped
+            .try_recv()
+            .ok()
+            .map_or_else(|| self.poll(None).map(|()| mapped.try_recv().ok()), |result| Ok(Some(result)))?;
         result.and_then(Result::ok).ok_or_else(|| failed("a staging buffer could not be mapped".into()))
     }
 }
@@ -149,7 +171,11 @@ impl Driver for Wgpu {
     }
 
     fn allocate(&mut self, bytes: u64) -> Result<Buffer> {
-        let buffer = create_buffer(&self.device, bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+        let buffer = create_buffer(
+            &self.device,
+            bytes,
+            BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        );
         self.check().map(|()| buffer)
     }
 
@@ -158,7 +184,10 @@ impl Driver for Wgpu {
         let source = wgpu::ShaderSource::Wgsl(crate::compile::translate(kernel)?.text.into());
         // SAFETY: the kernels' loops end, and `launch` has its caller vouch for their bounds.
         let module = unsafe {
-            self.device.create_shader_module_trusted(wgpu::ShaderModuleDescriptor { label, source }, wgpu::ShaderRuntimeChecks::unchecked())
+            self.device.create_shader_module_trusted(
+                wgpu::ShaderModuleDescriptor { label, source },
+                wgpu::ShaderRuntimeChecks::unchecked(),
+            )
         };
         // CubeCL declares every array writable, and the arguments after them read-only.
         let entry = |binding| wgpu::BindGroupLayoutEntry {
@@ -172,35 +201,57 @@ impl Driver for Wgpu {
             count: None,
         };
         let entries: Vec<_> = (0..=kernel.arrays()).map(entry).collect();
-        let layout = self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
-        let layouts = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
+        let layout = self
+            .device
+            .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+        let layouts =
+            wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &[Some(&layout)], immediate_size: 0 };
         let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: Some(&self.device.create_pipeline_layout(&layouts)),
             module: &module,
             entry_point: label,
-            compilation_options: wgpu::PipelineCompilationOptions { zero_initialize_workgroup_memory: false, ..Default::default() },
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
             cache: None,
         });
         self.check().map(|()| Program { pipeline, layout })
     }
 
-    unsafe fn launch(&mut self, program: &Program, grid: Grid, arrays: &[Region<'_, Buffer>], arguments: &[u32]) -> Result<()> {
+    unsafe fn launch(
+        &mut self,
+        program: &Program,
+        grid: Grid,
+        arrays: &[Region<'_, Buffer>],
+        arguments: &[u32],
+    ) -> Result<()> {
         if self.arguments.len() == MAX_LAUNCHES * ARGUMENT_STRIDE {
             self.flush();
         }
         let offset = self.arguments.len();
         self.arguments.extend(arguments.iter().flat_map(|word| word.to_le_bytes()));
         self.arguments.resize(offset + ARGUMENT_STRIDE, 0);
-        let block = Region { memory: &self.argument_buffer, offset: offset as u64, bytes: ARGUMENT_STRIDE as u64 };
+        let block =
+            Region { memory: &self.argument_buffer, offset: offset as u64, bytes: ARGUMENT_STRIDE as u64 };
         let entries = arrays.iter().chain([&block]).zip(0..).map(|(array, binding)| wgpu::BindGroupEntry {
             binding,
-            resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer: array.memory, offset: array.offset, size: NonZeroU64::new(array.bytes) }),
+            resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                buffer: array.memory,
+                offset: array.offset,
+                size: NonZeroU64::new(array.bytes),
+            }),
         });
         let entries: Vec<_> = entries.collect();
-        let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &program.layout, entries: &entries });
+        let group = self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &program.layout,
+            entries: &entries,
+        });
         let pass = self.pass.take();
-        let pass = pass.unwrap_or_else(|| self.encoder().begin_compute_pass(&Default::default()).forget_lifetime());
+        let pass =
+            pass.unwrap_or_else(|| self.encoder().begin_compute_pass(&Default::default()).forget_lifetime());
         let pass = self.pass.insert(pass);
         pass.set_pipeline(&program.pipeline);
         pass.set_bind_group(0, &group, &[]);

@@ -19,6 +19,7 @@ mod driver;
 
 pub use compile::compile;
 pub use driver::Wgpu;
+pub use tilewright_core;
 
 use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result, route::RouteKernel};
 use tilewright_kernels::Gpu;
@@ -26,7 +27,9 @@ use tilewright_kernels::Gpu;
 /// Opens the best adapter: a discrete GPU, an integrated one, or software, in that order.
 pub fn open(options: &Options) -> Result<Gpu<Wgpu>> {
     let Some(found) = adapter::find().into_iter().next() else {
-        return Err(unavailable("no Vulkan, Metal or DirectX 12 adapter with compute shaders was found".into()));
+        return Err(unavailable(
+            "no Vulkan, Metal or DirectX 12 adapter with compute shaders was found".into(),
+        ));
     };
     let (adapter, device) = adapter::describe(&found, options);
     Ok(Gpu::new(Wgpu::new(&found, &device)?, adapter, device, u64::MAX, options))

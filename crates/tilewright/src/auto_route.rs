@@ -24,8 +24,13 @@ impl<'a> AutoRouter<'a> {
 
     /// Why this route is not worth a GPU.
     pub(crate) fn too_small(shape: &RouteShape) -> Option<String> {
-        let plan = DictionaryScoreRoutePlan::default_for_shape(shape.rows, shape.dictionary.items, shape.dictionary.dim);
-        (!plan.device_admitted).then(|| format!("fewer than {} scores are too few for a GPU", plan.device_min_score_elems))
+        let plan = DictionaryScoreRoutePlan::default_for_shape(
+            shape.rows,
+            shape.dictionary.items,
+            shape.dictionary.dim,
+        );
+        (!plan.device_admitted)
+            .then(|| format!("fewer than {} scores are too few for a GPU", plan.device_min_score_elems))
     }
 
     fn on(&self, backend: &dyn Backend) -> Result<Arc<dyn Router + 'a>> {
@@ -49,7 +54,8 @@ impl Router for AutoRouter<'_> {
     fn route_with_progress(&self, rows: &[f32], top: usize, progress: Progress<'_>) -> Result<Routed> {
         let start = Instant::now();
         let too_small = Self::too_small(&self.items.shape().route(rows.len(), top)?);
-        let (answer, notes) = self.auto.run(too_small, |backend| self.on(backend)?.route_with_progress(rows, top, progress))?;
+        let (answer, notes) =
+            self.auto.run(too_small, |backend| self.on(backend)?.route_with_progress(rows, top, progress))?;
         Ok(explained(answer, notes, start))
     }
 

@@ -91,11 +91,18 @@ impl Auto {
     /// The GPU, or else the CPU, and why no earlier backend was taken.
     pub(crate) fn preferred(&self) -> (&dyn Backend, Vec<String>) {
         let (gpu, reasons) = self.gpu.get_or_init(|| open::first_gpu(&self.options));
-        (&**gpu.as_ref().unwrap_or(&self.cpu), reasons.iter().map(|reason| format!("auto: {reason}")).collect())
+        (
+            &**gpu.as_ref().unwrap_or(&self.cpu),
+            reasons.iter().map(|reason| format!("auto: {reason}")).collect(),
+        )
     }
 
     /// Runs `job` on the preferred backend, or on the CPU if it is `too_small` or the GPU refuses it.
-    pub(crate) fn run<T>(&self, too_small: Option<String>, job: impl Fn(&dyn Backend) -> Result<T>) -> Result<(T, Vec<String>)> {
+    pub(crate) fn run<T>(
+        &self,
+        too_small: Option<String>,
+        job: impl Fn(&dyn Backend) -> Result<T>,
+    ) -> Result<(T, Vec<String>)> {
         if let Some(reason) = too_small {
             return Ok((job(&*self.cpu)?, vec![format!("auto: {reason}")]));
         }

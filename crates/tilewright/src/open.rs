@@ -11,7 +11,9 @@ pub(crate) fn open(kind: BackendKind, options: &Options) -> Result<Arc<dyn Backe
         #[cfg(feature = "wgpu")]
         BackendKind::Wgpu => Ok(Arc::new(tilewright_wgpu::open(options)?)),
         #[allow(unreachable_patterns, reason = "reached when a feature is off")]
-        backend => Err(Error::Unavailable { backend, reason: format!("built without the `{backend}` feature") }),
+        backend => {
+            Err(Error::Unavailable { backend, reason: format!("built without the `{backend}` feature") })
+        }
     }
 }
 
@@ -21,7 +23,9 @@ pub(crate) fn first_gpu(options: &Options) -> (Option<Arc<dyn Backend>>, Vec<Str
     for kind in [BackendKind::Cuda, BackendKind::Wgpu] {
         match open(kind, options) {
             Ok(gpu) if gpu.adapter().hardware => return (Some(gpu), reasons),
-            Ok(software) => reasons.push(format!("{kind} has only {}, which is software", software.adapter().name)),
+            Ok(software) => {
+                reasons.push(format!("{kind} has only {}, which is software", software.adapter().name))
+            }
             Err(error) => reasons.push(error.to_string()),
         }
     }
@@ -36,7 +40,10 @@ pub fn devices(kind: BackendKind, options: &Options) -> Result<Vec<Found>> {
     let backend = open(kind, options)?;
     #[cfg(feature = "wgpu")]
     if kind == BackendKind::Wgpu {
-        return Ok(tilewright_wgpu::adapters(options).into_iter().map(|(adapter, device)| (adapter, Some(device))).collect());
+        return Ok(tilewright_wgpu::adapters(options)
+            .into_iter()
+            .map(|(adapter, device)| (adapter, Some(device)))
+            .collect());
     }
     Ok(vec![(backend.adapter().clone(), backend.device().cloned())])
 }

@@ -25,7 +25,14 @@ impl<'a, D: Driver> Call<'a, D> {
         let (start, gpu) = (Instant::now(), &*gpu.0);
         let mut queue = gpu.queue.lock().unwrap_or_else(PoisonError::into_inner);
         queue.driver.enter()?;
-        Ok(Self { gpu, queue, report: Report::new(gpu.adapter.clone(), ""), busy: false, queued_flops: 0, start })
+        Ok(Self {
+            gpu,
+            queue,
+            report: Report::new(gpu.adapter.clone(), ""),
+            busy: false,
+            queued_flops: 0,
+            start,
+        })
     }
 
     /// One block of each size, counted in the report. `reusable` blocks serve a later call once
@@ -46,7 +53,12 @@ impl<'a, D: Driver> Call<'a, D> {
     ///
     /// # Safety
     /// With these scalars, the kernel must stay within `arrays`.
-    pub unsafe fn launch<Step>(&mut self, launch: &Launch<Step>, arrays: &[Region<'_, D::Memory>], scalars: &impl Scalars) -> Result<()> {
+    pub unsafe fn launch<Step>(
+        &mut self,
+        launch: &Launch<Step>,
+        arrays: &[Region<'_, D::Memory>],
+        scalars: &impl Scalars,
+    ) -> Result<()> {
         let (device, Launch { kernel, grid, .. }) = (&self.gpu.device, launch);
         device.admit(kernel)?;
         let (x, y, z) = device.limits.max_cube_count;
@@ -57,7 +69,8 @@ impl<'a, D: Driver> Call<'a, D> {
             Limit::Binding.check(kernel.name(), array.bytes, device.max_array_bytes())?;
         }
         let aligned = arrays.iter().all(|array| array.offset.is_multiple_of(device.alignment));
-        let arguments = argument_block(scalars, arrays.len()).filter(|_| aligned && arrays.len() == kernel.arrays() as usize);
+        let arguments = argument_block(scalars, arrays.len())
+            .filter(|_| aligned && arrays.len() == kernel.arrays() as usize);
         let arguments = arguments.ok_or_else(|| Error::Device {
             backend: self.gpu.adapter.backend,
             reason: format!("the arguments planned for {kernel} cannot be bound"),
@@ -80,7 +93,11 @@ impl<'a, D: Driver> Call<'a, D> {
         self.report.launches += 1;
         if let Some(start) = traced {
             driver.wait()?;
-            self.report.trace.push(TracedLaunch { kernel: *kernel, grid: *grid, seconds: start.elapsed().as_secs_f64() });
+            self.report.trace.push(TracedLaunch {
+                kernel: *kernel,
+                grid: *grid,
+                seconds: start.elapsed().as_secs_f64(),
+            });
         }
         Ok(())
     }

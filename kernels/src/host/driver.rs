@@ -67,7 +67,13 @@ pub trait Driver: Send + 'static {
     ///
     /// # Safety
     /// Kernels do not check bounds. With these arguments, `program` must stay within `arrays`.
-    unsafe fn launch(&mut self, program: &Self::Program, grid: Grid, arrays: &[Region<'_, Self::Memory>], arguments: &[u32]) -> Result<()>;
+    unsafe fn launch(
+        &mut self,
+        program: &Self::Program,
+        grid: Grid,
+        arrays: &[Region<'_, Self::Memory>],
+        arguments: &[u32],
+    ) -> Result<()>;
 
     /// Queues a copy between regions of equal size in different allocations.
     fn copy(&mut self, from: Region<'_, Self::Memory>, to: Region<'_, Self::Memory>) -> Result<()>;

@@ -42,11 +42,17 @@ impl<M> Ledger<M> {
 
     /// One block of each size. Idle blocks of those sizes are reused and the others freed first,
     /// so the device never holds more than the budget.
-    pub fn take(self: &Arc<Self>, driver: &mut impl Driver<Memory = M>, sizes: &[u64], reusable: bool) -> Result<Vec<Block<M>>> {
+    pub fn take(
+        self: &Arc<Self>,
+        driver: &mut impl Driver<Memory = M>,
+        sizes: &[u64],
+        reusable: bool,
+    ) -> Result<Vec<Block<M>>> {
         let total = sizes.iter().fold(0, |sum: u64, &bytes| sum.saturating_add(bytes));
         Limit::Memory.check("this allocation", total, self.available())?;
         let mut idle = std::mem::take(&mut self.state().idle);
-        let mut reuse = |bytes: &u64| Some(idle.swap_remove(idle.iter().position(|(size, _)| size == bytes)?).1);
+        let mut reuse =
+            |bytes: &u64| Some(idle.swap_remove(idle.iter().position(|(size, _)| size == bytes)?).1);
         let reused: Vec<_> = sizes.iter().map(&mut reuse).collect();
         drop(idle);
         let block = |(&bytes, reused): (&u64, Option<M>)| {
@@ -64,7 +70,11 @@ impl<M> Ledger<M> {
 impl<M> Block<M> {
     /// All of it.
     pub fn region(&self) -> Region<'_, M> {
-        Region { memory: self.memory.as_ref().expect("only dropping takes the memory"), offset: 0, bytes: self.bytes }
+        Region {
+            memory: self.memory.as_ref().expect("only dropping takes the memory"),
+            offset: 0,
+            bytes: self.bytes,
+        }
     }
 }
 

@@ -15,17 +15,28 @@ fn in_parallel(bytes: &mut [u8], write: impl Fn(usize, &mut [u8]) + Sync) {
     if bytes.len() <= SLICE_BYTES {
         return write(0, bytes);
     }
-    bytes.par_chunks_mut(SLICE_BYTES).enumerate().for_each(|(index, slice)| write(index * SLICE_BYTES, slice));
+    bytes
+        .par_chunks_mut(SLICE_BYTES)
+        .enumerate()
+        .for_each(|(index, slice)| write(index * SLICE_BYTES, slice));
 }
 
 impl<D: Driver> Call<'_, D> {
     /// Uploads `bytes` to the start of `to`. No queued launch may touch `to`.
     pub fn upload(&mut self, to: Region<'_, D::Memory>, bytes: &[u8]) -> Result<()> {
-        self.upload_with(to.part(0, bytes.len() as u64), |at, out| out.copy_from_slice(&bytes[at..at + out.len()]))
+        self.upload_with(to.part(0, bytes.len() as u64), |at, out| {
+            out.copy_from_slice(&bytes[at..at + out.len()])
+        })
     }
 
     /// Uploads row-major `values` to the start of `to`, each row padded with zeros to `pitch`.
-    pub fn upload_padded(&mut self, to: Region<'_, D::Memory>, values: &[f32], dim: usize, pitch: usize) -> Result<()> {
+    pub fn upload_padded(
+        &mut self,
+        to: Region<'_, D::Memory>,
+        values: &[f32],
+        dim: usize,
+        pitch: usize,
+    ) -> Result<()> {
         let bytes: &[u8] = bytemuck::cast_slice(values);
         if dim == pitch {
             return self.upload(to, bytes);
@@ -49,12 +60,18 @@ impl<D: Driver> Call<'_, D> {
         self.upload_with(to, |_, out| out.as_chunks_mut().0.fill(word.to_ne_bytes()))
     }
 
-    fn upload_with(&mut self, to: Region<'_, D::Memory>, write: impl Fn(usize, &mut [u8]) + Sync) -> Result<()> {
+    fn upload_with(
+        &mut self,
+        to: Region<'_, D::Memory>,
+        write: impl Fn(usize, &mut [u8]) + Sync,
+    ) -> Result<()> {
         let start = Instant::now();
         for piece in Split::new(to.bytes as usize, STAGE_BYTES).ranges() {
             let (stage, to) = (self.next_stage(), to.part(piece.start as u64, piece.len() as u64));
             self.busy = true;
-            self.queue.driver.send(stage, to, &|bytes| in_parallel(bytes, |at, out| write(piece.start + at, out)))?;
+            self.queue
+                .driver
+                .send(stage, to, &|bytes| in_parallel(bytes, |at, out| write(piece.start + at, out)))?;
         }
         self.report.transfer_seconds += start.elapsed().as_secs_f64();
         Ok(())
@@ -69,11 +86,17 @@ impl<D: Driver> Call<'_, D> {
         for piece in pieces.ranges().map(Some).chain([None]) {
             let next = piece.map(|piece| (self.next_stage(), piece));
             if let Some((stage, piece)) = &next {
-                self.queue.driver.request(*stage, from.part(piece.start as u64, piece.len() as u64), order)?;
+                self.queue.driver.request(
+                    *stage,
+                    from.part(piece.start as u64, piece.len() as u64),
+                    order,
+                )?;
             }
             if let Some((stage, piece)) = std::mem::replace(&mut requested, next) {
                 self.queue.driver.receive(stage, piece.len(), &mut |staged| {
-                    in_parallel(&mut bytes[piece.clone()], |at, out| out.copy_from_slice(&staged[at..at + out.len()]));
+                    in_parallel(&mut bytes[piece.clone()], |at, out| {
+                        out.copy_from_slice(&staged[at..at + out.len()])
+                    });
                 })?;
             }
         }

@@ -2,7 +2,9 @@
 
 use super::{
     Dictionary,
-    args::{FilterArgs, HalveArgs, MoveArgs, NormArgs, OutputArgs, RescoreArgs, ScoreArgs, SelectArgs, SortArgs},
+    args::{
+        FilterArgs, HalveArgs, MoveArgs, NormArgs, OutputArgs, RescoreArgs, ScoreArgs, SelectArgs, SortArgs,
+    },
     entry,
 };
 use crate::{
@@ -54,14 +56,23 @@ impl<'a, D: Driver> Shard<'a, D> {
     }
 }
 
-fn launch<D: Driver>(call: &mut Call<'_, D>, launch: &RouteLaunch, arrays: &[Region<'_, D::Memory>], scalars: impl Scalars) -> Result<()> {
+fn launch<D: Driver>(
+    call: &mut Call<'_, D>,
+    launch: &RouteLaunch,
+    arrays: &[Region<'_, D::Memory>],
+    scalars: impl Scalars,
+) -> Result<()> {
     // SAFETY: every caller takes the arrays and the sizes from one plan, which allocates each
     // array for the largest step that uses it.
     unsafe { call.launch(launch, arrays, &scalars) }
 }
 
 /// Makes a shard's f16 copy, offsets and bounds.
-pub fn halve_items<D: Driver>(call: &mut Call<'_, D>, step: &RouteLaunch, shard: &Shard<'_, D>) -> Result<()> {
+pub fn halve_items<D: Driver>(
+    call: &mut Call<'_, D>,
+    step: &RouteLaunch,
+    shard: &Shard<'_, D>,
+) -> Result<()> {
     let plan = &shard.dictionary.plan;
     let half = plan.half.expect("the step belongs to a dictionary with an f16 copy");
     call.clear(shard.get(Slot::Bounds))?;
@@ -88,7 +99,11 @@ impl<'a, D: Driver> Bindings<'a, D> {
     }
 
     fn padded_rows(&self) -> Region<'a, D::Memory> {
-        if self.plan.dictionary.pitch() == self.plan.shape.dictionary.dim { self.rows } else { self.get(Slot::PaddedRows) }
+        if self.plan.dictionary.pitch() == self.plan.shape.dictionary.dim {
+            self.rows
+        } else {
+            self.get(Slot::PaddedRows)
+        }
     }
 
     pub fn launch(&self, call: &mut Call<'_, D>, step: &RouteLaunch) -> Result<()> {
@@ -107,13 +122,16 @@ impl<'a, D: Driver> Bindings<'a, D> {
             order: entry::order(plan.shape.dictionary.rank),
             ..SelectArgs::default()
         };
-        let output = |rows| OutputArgs { rows, list_stride: plan.list_slots() * kept, kept, top: plan.shape.top };
+        let output =
+            |rows| OutputArgs { rows, list_stride: plan.list_slots() * kept, kept, top: plan.shape.top };
         let mut move_flagged = |from, to, flagged: Range<usize>, width, from_stride, to_stride| {
             let args = MoveArgs { rows: flagged.len(), width, from_stride, to_stride, first: flagged.start };
             launch(call, step, &[from, to, self.get(Slot::Flagged)], args)
         };
         match step.step.clone() {
-            Step::GatherRows { flagged } => move_flagged(self.padded_rows(), scan_rows, flagged, pitch, pitch, pitch),
+            Step::GatherRows { flagged } => {
+                move_flagged(self.padded_rows(), scan_rows, flagged, pitch, pitch, pitch)
+            }
             Step::GatherLists { flagged } => {
                 move_flagged(self.get(Slot::Lists), scan_lists, flagged, 2 * kept, 2 * kept, 2 * list_stride)
             }
@@ -121,7 +139,13 @@ impl<'a, D: Driver> Bindings<'a, D> {
                 move_flagged(scan_lists, self.get(Slot::Lists), flagged, 2 * kept, 2 * list_stride, 2 * kept)
             }
             Step::Pad { rows } => {
-                let args = MoveArgs { rows, width: pitch, from_stride: plan.shape.dictionary.dim, to_stride: pitch, first: 0 };
+                let args = MoveArgs {
+                    rows,
+                    width: pitch,
+                    from_stride: plan.shape.dictionary.dim,
+                    to_stride: pitch,
+                    first: 0,
+                };
                 launch(call, step, &[self.rows, self.padded_rows()], args)
             }
             Step::Score { rows, items } => {
@@ -129,40 +153,84 @@ impl<'a, D: Driver> Bindings<'a, D> {
                 let args = ScoreArgs { rows, first: items.start, items: items.len(), vectors, bias_at };
                 launch(call, step, &[scan_rows, self.shard.get(Slot::Items), scores], args)
             }
-            Step::Norms { rows, blocks } => {
-                launch(call, step, &[scores, self.get(Slot::Norms)], NormArgs { norms: rows * blocks, block: scan.block })
-            }
+            Step::Norms { rows, blocks } => launch(
+                call,
+                step,
+                &[scores, self.get(Slot::Norms)],
+                NormArgs { norms: rows * blocks, block: scan.block },
+            ),
             Step::Select { rows, candidates, slot } => {
                 let (count, segment) = (candidates.len(), scan.segments.piece());
                 let (segments, first) = (scan.segments_of(count), candidates.start);
-                let args = SelectArgs { rows, segments, segment, stride: count, count, first, out: slot * kept, ..select };
-                launch(call, step, &[if scan.norms { self.get(Slot::Norms) } else { scores }, scan_lists], args)
+                let args = SelectArgs {
+                    rows,
+                    segments,
+                    segment,
+                    stride: count,
+                    count,
+                    first,
+                    out: slot * kept,
+                    ..select
+                };
+                launch(
+                    call,
+                    step,
+                    &[if scan.norms { self.get(Slot::Norms) } else { scores }, scan_lists],
+                    args,
+                )
             }
             Step::Merge { rows, slots } => {
                 let (offset, count) = (slots.start * kept, slots.len() * kept);
-                let args = SelectArgs { rows, segments: 1, segment: count, stride: list_stride, offset, count, ..select };
+                let args = SelectArgs {
+                    rows,
+                    segments: 1,
+                    segment: count,
+                    stride: list_stride,
+                    offset,
+                    count,
+                    ..select
+                };
                 launch(call, step, &[scan_lists], args)
             }
-            Step::Sort { rows, run, from, to } => {
-                launch(call, step, &[scan_lists], SortArgs { rows, list_stride, kept, run, from: from * kept, to: to * kept })
+            Step::Sort { rows, run, from, to } => launch(
+                call,
+                step,
+                &[scan_lists],
+                SortArgs { rows, list_stride, kept, run, from: from * kept, to: to * kept },
+            ),
+            Step::Emit { rows } => {
+                launch(call, step, &[self.get(Slot::Lists), self.outputs[0], self.outputs[1]], output(rows))
             }
-            Step::Emit { rows } => launch(call, step, &[self.get(Slot::Lists), self.outputs[0], self.outputs[1]], output(rows)),
-            Step::Count { rows } => launch(call, step, &[self.get(Slot::Lists), self.outputs[2], self.get(Slot::Tally)], output(rows)),
+            Step::Count { rows } => launch(
+                call,
+                step,
+                &[self.get(Slot::Lists), self.outputs[2], self.get(Slot::Tally)],
+                output(rows),
+            ),
             Step::HalveItems => halve_items(call, step, &self.shard),
-            Step::HalveRows { rows } | Step::Filter { rows } | Step::Rescore { rows, .. } => self.launch_filter(call, step, rows),
+            Step::HalveRows { rows } | Step::Filter { rows } | Step::Rescore { rows, .. } => {
+                self.launch_filter(call, step, rows)
+            }
         }
     }
 
     fn launch_filter(&self, call: &mut Call<'_, D>, step: &RouteLaunch, rows: usize) -> Result<()> {
-        let (filter, shard) = (self.plan.filter().expect("the step belongs to a plan with a filter"), &self.shard);
+        let (filter, shard) =
+            (self.plan.filter().expect("the step belongs to a plan with a filter"), &self.shard);
         let (rank, kept) = (self.plan.shape.dictionary.rank, self.plan.scan.kept);
         let (block, groups, cell_mask) = (rank.block(), filter.groups, filter.cell_mask() as usize);
         let (candidates, chunks) = (shard.range.len() / block, filter.half.chunks);
-        let (half_rows, margins, keys) = (self.get(Slot::HalfRows), self.get(Slot::Margins), self.get(Slot::Scores));
+        let (half_rows, margins, keys) =
+            (self.get(Slot::HalfRows), self.get(Slot::Margins), self.get(Slot::Scores));
         match step.step {
             Step::HalveRows { .. } => {
                 let args = shard.halve_args(rows, filter.padded_rows(rows), chunks);
-                launch(call, step, &[self.padded_rows(), shard.get(Slot::Bounds), half_rows, margins, self.get(Slot::Tally)], args)
+                launch(
+                    call,
+                    step,
+                    &[self.padded_rows(), shard.get(Slot::Bounds), half_rows, margins, self.get(Slot::Tally)],
+                    args,
+                )
             }
             Step::Filter { .. } => {
                 let args = FilterArgs {
@@ -178,7 +246,12 @@ impl<'a, D: Driver> Bindings<'a, D> {
                     block,
                     cell_mask,
                 };
-                launch(call, step, &[half_rows, margins, shard.get(Slot::HalfItems), shard.get(Slot::Offsets), keys], args)
+                launch(
+                    call,
+                    step,
+                    &[half_rows, margins, shard.get(Slot::HalfItems), shard.get(Slot::Offsets), keys],
+                    args,
+                )
             }
             _ => {
                 let args = RescoreArgs {
@@ -200,9 +273,26 @@ impl<'a, D: Driver> Bindings<'a, D> {
                     tightens: filter.tightens.into(),
                     last: matches!(step.step, Step::Rescore { last: true, .. }).into(),
                 };
-                let [lists, flagged, tally] = [Slot::Lists, Slot::Flagged, Slot::Tally].map(|slot| self.get(slot));
+                let [lists, flagged, tally] =
+                    [Slot::Lists, Slot::Flagged, Slot::Tally].map(|slot| self.get(slot));
                 let (items, [indices, scores, counts]) = (shard.get(Slot::Items), self.outputs);
-                launch(call, step, &[self.padded_rows(), items, keys, margins, lists, flagged, tally, indices, scores, counts], args)
+                launch(
+                    call,
+                    step,
+                    &[
+                        self.padded_rows(),
+                        items,
+                        keys,
+                        margins,
+                        lists,
+                        flagged,
+                        tally,
+                        indices,
+                        scores,
+                        counts,
+                    ],
+                    args,
+                )
             }
         }
     }

@@ -9,7 +9,8 @@ use std::ops::Range;
 use tilewright_core::{
     Buffer, Progress, Result,
     route::{
-        DictionaryPlan, EMPTY_INDEX, GpuRoutePlan, Items, Location, ResidentRouted, RoutePlan, Routed, Router, Slot,
+        DictionaryPlan, EMPTY_INDEX, GpuRoutePlan, Items, Location, ResidentRouted, RoutePlan, Routed,
+        Router, Slot,
     },
 };
 
@@ -40,7 +41,12 @@ impl<'a, D: Driver> Dictionary<'a, D> {
     }
 
     /// Uploads the items `range` as a shard: their padded values, then their biases.
-    pub(super) fn upload(&self, call: &mut Call<'_, D>, to: Region<'_, D::Memory>, range: Range<usize>) -> Result<()> {
+    pub(super) fn upload(
+        &self,
+        call: &mut Call<'_, D>,
+        to: Region<'_, D::Memory>,
+        range: Range<usize>,
+    ) -> Result<()> {
         let (dim, pitch) = (self.plan.shape.dim, self.plan.pitch());
         call.upload_padded(to, &self.items.values()[range.start * dim..range.end * dim], dim, pitch)?;
         let Some(bias) = self.items.bias() else { return Ok(()) };
@@ -49,7 +55,12 @@ impl<'a, D: Driver> Dictionary<'a, D> {
     }
 
     /// Takes the GPU, plans the route, and allocates all that the plan lists.
-    fn begin(&self, values: usize, top: usize, location: Location) -> Result<(Call<'_, D>, GpuRoutePlan, Workspace<Slot, D>)> {
+    fn begin(
+        &self,
+        values: usize,
+        top: usize,
+        location: Location,
+    ) -> Result<(Call<'_, D>, GpuRoutePlan, Workspace<Slot, D>)> {
         let shape = self.plan.shape.route(values, top)?;
         let mut call = Call::begin(&self.gpu)?;
         let budget = self.gpu.available_bytes() + if self.plan.resident { self.plan.bytes() } else { 0 };
@@ -93,7 +104,8 @@ impl<D: Driver> Router for Dictionary<'_, D> {
         }
         let (invalid_rows, rescanned_rows) = run(Run::new(&mut call, &plan, self, &buffers, ends))?;
         let [indices, scores, counts] = Slot::OUTPUTS.map(|slot| buffers.take(slot, &mut call));
-        let (indices, scores, counts) = (self.gpu.lend(indices?), self.gpu.lend(scores?), self.gpu.lend(counts?));
+        let (indices, scores, counts) =
+            (self.gpu.lend(indices?), self.gpu.lend(scores?), self.gpu.lend(counts?));
         let (report, plan) = (call.finish(plan.variant())?, RoutePlan::Gpu(Box::new(plan)));
         Ok(Routed { indices, scores, counts, invalid_rows, rescanned_rows, plan, report }.noted())
     }

@@ -11,7 +11,13 @@ pub(super) fn unit_number() -> usize {
 }
 
 #[cube]
-pub(super) fn move_rows(from: &Array<u32>, to: &mut Array<u32>, flagged: &Array<u32>, args: MoveArgs, #[comptime] motion: Motion) {
+pub(super) fn move_rows(
+    from: &Array<u32>,
+    to: &mut Array<u32>,
+    flagged: &Array<u32>,
+    args: MoveArgs,
+    #[comptime] motion: Motion,
+) {
     let (row, column) = (unit_number() / args.width, unit_number() % args.width);
     if row < args.rows {
         let mut from_row = row;

@@ -32,7 +32,12 @@ pub(super) fn emit(lists: &Array<u32>, indices: &mut Array<u32>, scores: &mut Ar
 
 /// One unit for each row. The second word of `tally` counts the invalid ones.
 #[cube]
-pub(super) fn count(lists: &Array<u32>, counts: &mut Array<u32>, tally: &mut Array<Atomic<u32>>, args: OutputArgs) {
+pub(super) fn count(
+    lists: &Array<u32>,
+    counts: &mut Array<u32>,
+    tally: &mut Array<Atomic<u32>>,
+    args: OutputArgs,
+) {
     let row = unit_number();
     if row < args.rows {
         let count = filled(lists, row, &args);

@@ -69,7 +69,11 @@ pub struct Pool {
 #[cube]
 impl Pool {
     pub fn vacant(#[comptime] shape: PoolShape) -> Pool {
-        let pool = Pool { entries: SharedMemory::new(comptime!(shape.capacity())), counter: Counter::zeroed(), shape };
+        let pool = Pool {
+            entries: SharedMemory::new(comptime!(shape.capacity())),
+            counter: Counter::zeroed(),
+            shape,
+        };
         sync_cube();
         pool
     }
@@ -151,7 +155,13 @@ impl Pool {
         }
     }
 
-    fn search_runs(&mut self, mine: &mut Array<Entry>, ranks: &mut Array<u32>, size: usize, #[comptime] width: usize) {
+    fn search_runs(
+        &mut self,
+        mine: &mut Array<Entry>,
+        ranks: &mut Array<u32>,
+        size: usize,
+        #[comptime] width: usize,
+    ) {
         #[unroll]
         for depth in 0..DEPTH {
             let at = UNIT_POS as usize + depth * comptime!(self.shape.units);

@@ -15,7 +15,12 @@ use tilewright_core::route::Source;
 const BINS: usize = 256;
 
 #[cube]
-pub(super) fn select_many(from: &Array<u32>, lists: &mut Array<u32>, args: SelectArgs, #[comptime] source: Source) {
+pub(super) fn select_many(
+    from: &Array<u32>,
+    lists: &mut Array<u32>,
+    args: SelectArgs,
+    #[comptime] source: Source,
+) {
     if CUBE_POS >= args.rows * args.segments {
         terminate!();
     }

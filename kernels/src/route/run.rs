@@ -64,7 +64,11 @@ impl<'a, 'gpu, D: Driver> Run<'a, 'gpu, D> {
 
     fn read_tally(&mut self) -> Result<[u32; 2]> {
         let mut tally = [0; 2];
-        self.call.download(self.buffers.get(Slot::Tally, 0), bytemuck::cast_slice_mut(&mut tally), Order::AfterLaunches)?;
+        self.call.download(
+            self.buffers.get(Slot::Tally, 0),
+            bytemuck::cast_slice_mut(&mut tally),
+            Order::AfterLaunches,
+        )?;
         Ok(tally)
     }
 
@@ -81,29 +85,40 @@ impl<'a, 'gpu, D: Driver> Run<'a, 'gpu, D> {
     /// A batch's part of the outputs that stay on the device.
     fn output_windows(&self, batch: usize) -> [Region<'a, D::Memory>; 3] {
         let widths = self.output_widths();
-        std::array::from_fn(|i| window(self.buffers.get(Slot::OUTPUTS[i], 0), self.plan.batches.range(batch), widths[i]))
+        std::array::from_fn(|i| {
+            window(self.buffers.get(Slot::OUTPUTS[i], 0), self.plan.batches.range(batch), widths[i])
+        })
     }
 
     fn bindings(&self, step: usize) -> Bindings<'a, D> {
         let (plan, dictionary, (batch, shard, _)) = (self.plan, self.dictionary, self.locate(step));
         let (rows, outputs) = match self.ends {
-            Ends::Device { rows } if plan.binds_in_place() => {
-                (window(rows, plan.batches.range(batch), plan.shape.dictionary.dim), self.output_windows(batch))
+            Ends::Device { rows } if plan.binds_in_place() => (
+                window(rows, plan.batches.range(batch), plan.shape.dictionary.dim),
+                self.output_windows(batch),
+            ),
+            _ => {
+                (self.buffers.get(Slot::Rows, batch), BATCH_OUTPUTS.map(|slot| self.buffers.get(slot, batch)))
             }
-            _ => (self.buffers.get(Slot::Rows, batch), BATCH_OUTPUTS.map(|slot| self.buffers.get(slot, batch))),
         };
-        let (buffers, copy) = if plan.dictionary.resident { (&dictionary.shards, shard) } else { (self.buffers, step) };
+        let (buffers, copy) =
+            if plan.dictionary.resident { (&dictionary.shards, shard) } else { (self.buffers, step) };
         let shard = Shard { dictionary, buffers, copy, range: plan.dictionary.shards.range(shard) };
         Bindings { plan, buffers: self.buffers, shard, rows, outputs, rescan: false }
     }
 
-    fn launch_all(&mut self, bindings: &Bindings<'_, D>, steps: impl IntoIterator<Item = Step>) -> Result<()> {
+    fn launch_all(
+        &mut self,
+        bindings: &Bindings<'_, D>,
+        steps: impl IntoIterator<Item = Step>,
+    ) -> Result<()> {
         for step in steps {
             let launch = self.plan.launch(step)?;
             bindings.launch(self.call, &launch)?;
             if let Step::Score { rows, items } = launch.step {
                 // Selection takes about as long as scoring 32 more values.
-                self.call.pace(2 * (rows * items.len()) as u64 * (self.plan.shape.dictionary.dim as u64 + 32))?;
+                self.call
+                    .pace(2 * (rows * items.len()) as u64 * (self.plan.shape.dictionary.dim as u64 + 32))?;
             }
         }
         Ok(())
@@ -122,7 +137,10 @@ impl<'a, 'gpu, D: Driver> Run<'a, 'gpu, D> {
                 self.call.clear(self.buffers.get(Slot::Tally, 0))?;
             }
             (self.flagged, self.batch_flagged) = (self.flagged + flagged, true);
-            self.launch_all(&Bindings { rescan: true, ..self.bindings(step) }, plan.rescan_steps(flagged, shard))?;
+            self.launch_all(
+                &Bindings { rescan: true, ..self.bindings(step) },
+                plan.rescan_steps(flagged, shard),
+            )?;
         }
         if last && std::mem::take(&mut self.batch_flagged) {
             self.launch_all(&self.bindings(step), plan.output_steps(plan.batches.range(batch).len()))?;
@@ -140,7 +158,11 @@ impl<D: Driver> Pipeline for Run<'_, '_, D> {
             self.call.upload(self.buffers.get(Slot::Rows, batch), rows)?;
         }
         if !plan.dictionary.resident {
-            self.dictionary.upload(self.call, self.buffers.get(Slot::Items, step), plan.dictionary.shards.range(shard))?;
+            self.dictionary.upload(
+                self.call,
+                self.buffers.get(Slot::Items, step),
+                plan.dictionary.shards.range(shard),
+            )?;
         }
         Ok(())
     }

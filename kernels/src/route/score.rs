@@ -6,7 +6,10 @@
 
 #![allow(missing_docs, reason = "#[cube] derives an undocumented module for each function")]
 
-use super::{args::{NormArgs, ScoreArgs}, moves::unit_number};
+use super::{
+    args::{NormArgs, ScoreArgs},
+    moves::unit_number,
+};
 use cubecl::prelude::*;
 use tilewright_core::route::ScoreTile;
 
@@ -66,7 +69,13 @@ struct Slab {
 #[cube]
 impl Slab {
     /// `lines` rows or items from `first` on. Those from `end` on repeat the last.
-    fn of(first: usize, end: usize, vectors: usize, #[comptime] lines: usize, #[comptime] tile: ScoreTile) -> Slab {
+    fn of(
+        first: usize,
+        end: usize,
+        vectors: usize,
+        #[comptime] lines: usize,
+        #[comptime] tile: ScoreTile,
+    ) -> Slab {
         let loads = comptime!((lines * tile.depth).div_ceil(tile.units()));
         let mut sources = Array::<usize>::new(loads);
         #[unroll]
@@ -96,7 +105,8 @@ impl Slab {
         for load in 0..comptime!((lines * depth).div_ceil(self.tile.units())) {
             let line = (UNIT_POS as usize + comptime!(load * self.tile.units())) / depth;
             if comptime!(lines * depth >= self.tile.units()) || line < lines {
-                self.shared[UNIT_POS as usize % depth * comptime!(self.tile.stride(lines)) + line] = self.waiting[load];
+                self.shared[UNIT_POS as usize % depth * comptime!(self.tile.stride(lines)) + line] =
+                    self.waiting[load];
             }
         }
     }
@@ -150,7 +160,8 @@ pub(super) fn score(
                 let row = row_slab.get(down + i * tile.units_down, depth);
                 #[unroll]
                 for j in 0..tile.unit_items {
-                    sums[i * tile.unit_items + j] = extend(sums[i * tile.unit_items + j], row, *item.index(j), l2);
+                    sums[i * tile.unit_items + j] =
+                        extend(sums[i * tile.unit_items + j], row, *item.index(j), l2);
                 }
             }
         }

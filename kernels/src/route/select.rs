@@ -81,7 +81,13 @@ impl Segment {
 }
 
 #[cube]
-pub(super) fn select_few(from: &Array<u32>, lists: &mut Array<u32>, args: SelectArgs, #[comptime] shape: PoolShape, #[comptime] source: Source) {
+pub(super) fn select_few(
+    from: &Array<u32>,
+    lists: &mut Array<u32>,
+    args: SelectArgs,
+    #[comptime] shape: PoolShape,
+    #[comptime] source: Source,
+) {
     if CUBE_POS >= args.rows * args.segments {
         terminate!();
     }

@@ -59,7 +59,11 @@ pub struct Arguments {
 
 fn parse_shape(text: &str) -> Result<Shape> {
     let sizes = text.split('x').map(str::parse).collect::<Result<Vec<usize>, _>>()?;
-    sizes.try_into().ok().filter(|sizes: &Shape| !sizes.contains(&0)).ok_or_else(|| anyhow!("expected four sizes above 0"))
+    sizes
+        .try_into()
+        .ok()
+        .filter(|sizes: &Shape| !sizes.contains(&0))
+        .ok_or_else(|| anyhow!("expected four sizes above 0"))
 }
 
 /// One backend's time on one shape and ranking.
@@ -142,14 +146,20 @@ impl Contestant {
             variant: answer.report.variant,
             resident_ms,
             // The CPU's buffers are host slices.
-            host_ms: if gpu_plan.is_some() { median_ms(|| dictionary.route(&problem.rows, top))? } else { resident_ms },
+            host_ms: if gpu_plan.is_some() {
+                median_ms(|| dictionary.route(&problem.rows, top))?
+            } else {
+                resident_ms
+            },
             prepare_ms,
-            scratch_share: gpu_plan.map(|plan| plan.scratch_bytes() as f64 / (4 * count * items.shape().items) as f64),
+            scratch_share: gpu_plan
+                .map(|plan| plan.scratch_bytes() as f64 / (4 * count * items.shape().items) as f64),
             rescanned_rows: answer.rescanned_rows,
         };
         table::print_timing(&timing);
         if kernels {
-            let (dictionary, rows) = (self.traced.engine.prepare_route(&items)?, self.traced.engine.upload(&problem.rows)?);
+            let (dictionary, rows) =
+                (self.traced.engine.prepare_route(&items)?, self.traced.engine.upload(&problem.rows)?);
             dictionary.route_resident(&rows, top)?;
             table::print_kernels(&dictionary.route_resident(&rows, top)?.report);
         }
@@ -161,7 +171,10 @@ impl Contestant {
         let values = normal(1 << 28, 3);
         let ms = median_ms(|| self.engine.upload(&values))?;
         anyhow::ensure!(self.engine.upload(&values)?.to_vec()? == values, "an upload came back changed");
-        Ok(Upload { backend: self.engine.adapter().backend, gigabytes_per_second: size_of_val(&values[..]) as f64 / ms / 1e6 })
+        Ok(Upload {
+            backend: self.engine.adapter().backend,
+            gigabytes_per_second: size_of_val(&values[..]) as f64 / ms / 1e6,
+        })
     }
 }
 
@@ -169,7 +182,8 @@ fn contestants(named: &[Named]) -> Result<Vec<Contestant>> {
     if !named.is_empty() {
         return Ok(named.iter().map(|&named| Contestant::open(named.into())).collect::<Result<_, _>>()?);
     }
-    let gpus = [BackendKind::Cuda, BackendKind::Wgpu].into_iter().filter_map(|kind| Contestant::open(kind).ok());
+    let gpus =
+        [BackendKind::Cuda, BackendKind::Wgpu].into_iter().filter_map(|kind| Contestant::open(kind).ok());
     let gpus: Vec<_> = gpus.filter(|gpu| gpu.engine.adapter().hardware).collect();
     Ok(if gpus.is_empty() { vec![Contestant::open(BackendKind::Cpu)?] } else { gpus })
 }
@@ -191,7 +205,9 @@ fn time_shape(shape: Shape, contestants: &[Contestant], arguments: &Arguments) -
         result.peers.iter().for_each(table::print_peer);
     }
     let others = [(Rank::Dot, true), (Rank::Abs, false), (Rank::L2, false), (Rank::Block(4), false)];
-    for (rank, bias) in others.into_iter().filter(|(rank, _)| arguments.rankings && items.is_multiple_of(rank.block())) {
+    for (rank, bias) in
+        others.into_iter().filter(|(rank, _)| arguments.rankings && items.is_multiple_of(rank.block()))
+    {
         (problem.rank, problem.bias) = (rank, bias.then(|| normal(items, 4)));
         for contestant in contestants {
             result.ours.push(contestant.time(&problem, arguments.kernels)?.0);
@@ -205,14 +221,18 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let contestants = contestants(&arguments.backend)?;
     contestants.iter().for_each(|contestant| println!("{}", contestant.engine.adapter()));
     let shapes = if arguments.shape.is_empty() { &SHAPES[..] } else { &arguments.shape };
-    let results = shapes.iter().map(|&shape| time_shape(shape, &contestants, arguments)).collect::<Result<Vec<_>>>()?;
-    let gpus = contestants.iter().filter(|contestant| contestant.engine.adapter().hardware && arguments.shape.is_empty());
+    let results =
+        shapes.iter().map(|&shape| time_shape(shape, &contestants, arguments)).collect::<Result<Vec<_>>>()?;
+    let gpus = contestants
+        .iter()
+        .filter(|contestant| contestant.engine.adapter().hardware && arguments.shape.is_empty());
     let uploads = gpus.map(Contestant::upload).collect::<Result<Vec<_>>>()?;
     let ratios = table::ratios(&results);
     table::print_summary(&ratios, &uploads);
     if let Some(path) = &arguments.json {
         let figures = serde_json::json!({ "shapes": results, "ratios": ratios, "uploads": uploads });
-        std::fs::write(path, serde_json::to_string_pretty(&figures)?).with_context(|| path.display().to_string())?;
+        std::fs::write(path, serde_json::to_string_pretty(&figures)?)
+            .with_context(|| path.display().to_string())?;
     }
     Ok(())
 }

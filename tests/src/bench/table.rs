@@ -6,7 +6,8 @@ use tilewright::{BackendKind, Report};
 
 pub fn print_timing(timing: &Timing) {
     let Timing { backend, ranking, variant, resident_ms, host_ms, prepare_ms, rescanned_rows, .. } = timing;
-    let scratch = timing.scratch_share.map_or(String::new(), |share| format!(", scratch {:.1}%", 100.0 * share));
+    let scratch =
+        timing.scratch_share.map_or(String::new(), |share| format!(", scratch {:.1}%", 100.0 * share));
     let name = format!("{backend} {ranking}");
     println!(
         "  {name:<14} {resident_ms:>10.3} ms  {variant}, from host {host_ms:.3}, prepared in {prepare_ms:.1}{scratch}, {rescanned_rows} rescanned"
@@ -15,7 +16,9 @@ pub fn print_timing(timing: &Timing) {
 
 pub fn print_peer(peer: &peers::Timing) {
     match peer.ms.zip(peer.wrong_rows) {
-        Some((ms, wrong)) => println!("  {:<14} {ms:>10.3} ms  {:.2}% of rows wrong, {}", peer.name, 100.0 * wrong, peer.note),
+        Some((ms, wrong)) => {
+            println!("  {:<14} {ms:>10.3} ms  {:.2}% of rows wrong, {}", peer.name, 100.0 * wrong, peer.note)
+        }
         None => println!("  {:<14} {:>13}  {}", peer.name, "not run", peer.note),
     }
 }
@@ -25,7 +28,12 @@ pub fn print_kernels(report: &Report) {
     for kernel in report.trace.iter().map(|launch| launch.kernel) {
         if !seen.contains(&kernel) {
             seen.push(kernel);
-            let times: Vec<_> = report.trace.iter().filter(|launch| launch.kernel == kernel).map(|launch| launch.seconds).collect();
+            let times: Vec<_> = report
+                .trace
+                .iter()
+                .filter(|launch| launch.kernel == kernel)
+                .map(|launch| launch.seconds)
+                .collect();
             println!("  {:<14} {:>10.3} ms  {} × {kernel}", "", 1e3 * times.iter().sum::<f64>(), times.len());
         }
     }
@@ -44,21 +52,30 @@ pub fn ratios(results: &[ShapeResult]) -> Vec<Ratio> {
     let mut ratios = Vec::new();
     let mut add = |name: String, quotient: &dyn Fn(&ShapeResult) -> Option<f64>| {
         if let Some(by_shape) = results.iter().map(quotient).collect::<Option<Vec<_>>>() {
-            let geometric_mean = (by_shape.iter().map(|ratio| ratio.ln()).sum::<f64>() / by_shape.len() as f64).exp();
+            let geometric_mean =
+                (by_shape.iter().map(|ratio| ratio.ln()).sum::<f64>() / by_shape.len() as f64).exp();
             ratios.push(Ratio { name, by_shape, geometric_mean });
         }
     };
     for Timing { backend, ranking, .. } in results.iter().take(1).flat_map(|result| &result.ours) {
         let ours = |result: &ShapeResult, ranking: &str| {
-            result.ours.iter().find(|timing| timing.backend == *backend && timing.ranking == ranking).map(|timing| timing.resident_ms)
+            result
+                .ours
+                .iter()
+                .find(|timing| timing.backend == *backend && timing.ranking == ranking)
+                .map(|timing| timing.resident_ms)
         };
         if ranking != "dot" {
-            add(format!("{backend} time of {ranking} over dot"), &|result| Some(ours(result, ranking)? / ours(result, "dot")?));
+            add(format!("{backend} time of {ranking} over dot"), &|result| {
+                Some(ours(result, ranking)? / ours(result, "dot")?)
+            });
             continue;
         }
         for (label, prefix) in [("the fastest peer", ""), ("torch f32", "torch f32")] {
             add(format!("{backend} speed over {label}"), &|result| {
-                let peers = result.peers.iter().filter(|peer| peer.on_gpu != (*backend == BackendKind::Cpu) && peer.name.starts_with(prefix));
+                let peers = result.peers.iter().filter(|peer| {
+                    peer.on_gpu != (*backend == BackendKind::Cpu) && peer.name.starts_with(prefix)
+                });
                 Some(peers.filter_map(|peer| peer.ms).min_by(f64::total_cmp)? / ours(result, "dot")?)
             });
         }

@@ -17,7 +17,10 @@ pub(super) const RANKINGS: [(Rank, bool); 7] = [
 
 /// Every case.
 pub fn cases() -> Vec<Case> {
-    [known_faults(), bad_input(), shapes(), ties(), extremes(), limits(), super::margin::cases()].into_iter().flatten().collect()
+    [known_faults(), bad_input(), shapes(), ties(), extremes(), limits(), super::margin::cases()]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 /// One row of 1 against items that are just their scores.
@@ -40,9 +43,14 @@ pub(super) fn ranked(problem: Problem, (rank, bias): (Rank, bool)) -> Problem {
 }
 
 /// A case for each ranking.
-pub(super) fn by_ranking(name: &str, problem: impl Fn() -> Problem + Copy + 'static) -> impl Iterator<Item = Case> {
+pub(super) fn by_ranking(
+    name: &str,
+    problem: impl Fn() -> Problem + Copy + 'static,
+) -> impl Iterator<Item = Case> {
     RANKINGS.into_iter().map(move |(rank, bias)| {
-        Case::new(format!("{name}, by {rank}{}", if bias { " with bias" } else { "" }), move || ranked(problem(), (rank, bias)))
+        Case::new(format!("{name}, by {rank}{}", if bias { " with bias" } else { "" }), move || {
+            ranked(problem(), (rank, bias))
+        })
     })
 }
 
@@ -55,19 +63,27 @@ fn scaled(mut problem: Problem, rows: f32, items: f32) -> Problem {
 /// Small inputs on which other products have gone wrong.
 fn known_faults() -> Vec<Case> {
     let rising = |dim: usize| {
-        let items = matrix(20_000, dim, |item, column| if column == 0 { 1.0 + item as f32 * f32::EPSILON } else { 0.0 });
+        let items = matrix(
+            20_000,
+            dim,
+            |item, column| if column == 0 { 1.0 + item as f32 * f32::EPSILON } else { 0.0 },
+        );
         Problem::new(vec![1.0; dim], items, dim, 2)
     };
     let mut cases = vec![
-        Case::new("the lower index wins a tie", || scores(&[7.0, 9.0, 9.0, 9.0], 2)).expect(Expect::Indices(vec![1, 2])),
+        Case::new("the lower index wins a tie", || scores(&[7.0, 9.0, 9.0, 9.0], 2))
+            .expect(Expect::Indices(vec![1, 2])),
         Case::new("scores closer than f16", || scores(&[1.0001, 1.0003], 1)).expect(Expect::Indices(vec![1])),
         Case::new("both winners in the first tile of two", || scores(&[9.0, 8.0, 1.0, 2.0], 2))
             .limits(|device| device.limits.max_binding_bytes = 48)
             .expect(Expect::Indices(vec![0, 1]))
             .expect(Expect::Plan("tiles of two", |plan| plan.scan.tiling.tile_items == 2)),
-        Case::new("L2 from differences", || Problem { rank: Rank::L2, ..Problem::new(vec![4097.0], vec![4096.0, 4097.0], 1, 2) })
-            .expect(Expect::Indices(vec![1, 0]))
-            .expect(Expect::Scores(vec![0.0, 1.0])),
+        Case::new("L2 from differences", || Problem {
+            rank: Rank::L2,
+            ..Problem::new(vec![4097.0], vec![4096.0, 4097.0], 1, 2)
+        })
+        .expect(Expect::Indices(vec![1, 0]))
+        .expect(Expect::Scores(vec![0.0, 1.0])),
         Case::new("abs keeps the sign", || Problem { rank: Rank::Abs, ..scores(&[2.0, -3.0, 3.0, -1.0], 3) })
             .expect(Expect::Indices(vec![1, 2, 0]))
             .expect(Expect::Scores(vec![-3.0, 3.0, 2.0])),
@@ -77,8 +93,13 @@ fn known_faults() -> Vec<Case> {
             ..scores(&[9.0, 9.0, 0.0, 1.0], 1)
         })
         .expect(Expect::Indices(vec![1])),
-        Case::new("both zeros tie", || scores(&[-0.0, 0.0, -0.0, -1.0], 3)).expect(Expect::Indices(vec![0, 1, 2])),
-        Case::new("top above the number of items", || scores(&[1.0, 2.0], 3)).expect(Expect::Indices(vec![1, 0, EMPTY_INDEX])),
+        Case::new("both zeros tie", || scores(&[-0.0, 0.0, -0.0, -1.0], 3))
+            .expect(Expect::Indices(vec![0, 1, 2])),
+        Case::new("top above the number of items", || scores(&[1.0, 2.0], 3)).expect(Expect::Indices(vec![
+            1,
+            0,
+            EMPTY_INDEX,
+        ])),
         Case::new("no items", || random(3, 0, 5, 2)).expect(Expect::Indices(vec![EMPTY_INDEX; 6])),
         Case::new("no rows", || random(0, 300, 16, 2)),
     ];
@@ -97,17 +118,26 @@ fn known_faults() -> Vec<Case> {
 
 fn bad_input() -> Vec<Case> {
     let with_item = |value: f32| move || Problem::new(vec![1.0; 2], vec![1.0, 2.0, 3.0, value], 2, 1);
-    let with_bias = |rank, bias: &'static [f32]| move || Problem { rank, bias: Some(bias.to_vec()), ..scores(&[1.0, 2.0], 1) };
+    let with_bias = |rank, bias: &'static [f32]| {
+        move || Problem { rank, bias: Some(bias.to_vec()), ..scores(&[1.0, 2.0], 1) }
+    };
     vec![
         Case::new("NaN in the items", with_item(f32::NAN)).expect(Expect::Rejected("item 1 holds NaN")),
-        Case::new("infinity in the items", with_item(f32::NEG_INFINITY)).expect(Expect::Rejected("item 1 holds -inf")),
+        Case::new("infinity in the items", with_item(f32::NEG_INFINITY))
+            .expect(Expect::Rejected("item 1 holds -inf")),
         Case::new("top 0", || scores(&[1.0], 0)).expect(Expect::Rejected("top must be from 1")),
-        Case::new("an absurd top", || scores(&[1.0], usize::MAX)).expect(Expect::Rejected("top must be from 1")),
-        Case::new("ragged rows", || Problem::new(vec![1.0; 3], vec![1.0; 4], 2, 1)).expect(Expect::Rejected("whole rows of 2")),
-        Case::new("a ragged block", || Problem { rank: Rank::Block(2), ..scores(&[1.0; 3], 1) }).expect(Expect::Rejected("blocks of 2")),
-        Case::new("a bias with L2", with_bias(Rank::L2, &[0.0, 0.0])).expect(Expect::Rejected("cannot be used with l2")),
-        Case::new("a short bias", with_bias(Rank::Dot, &[0.0])).expect(Expect::Rejected("1 values for 2 items")),
-        Case::new("NaN in the bias", with_bias(Rank::Dot, &[0.0, f32::NAN])).expect(Expect::Rejected("bias of item 1")),
+        Case::new("an absurd top", || scores(&[1.0], usize::MAX))
+            .expect(Expect::Rejected("top must be from 1")),
+        Case::new("ragged rows", || Problem::new(vec![1.0; 3], vec![1.0; 4], 2, 1))
+            .expect(Expect::Rejected("whole rows of 2")),
+        Case::new("a ragged block", || Problem { rank: Rank::Block(2), ..scores(&[1.0; 3], 1) })
+            .expect(Expect::Rejected("blocks of 2")),
+        Case::new("a bias with L2", with_bias(Rank::L2, &[0.0, 0.0]))
+            .expect(Expect::Rejected("cannot be used with l2")),
+        Case::new("a short bias", with_bias(Rank::Dot, &[0.0]))
+            .expect(Expect::Rejected("1 values for 2 items")),
+        Case::new("NaN in the bias", with_bias(Rank::Dot, &[0.0, f32::NAN]))
+            .expect(Expect::Rejected("bias of item 1")),
     ]
 }
 
@@ -134,7 +164,9 @@ fn shapes() -> Vec<Case> {
         (1_100, 300, 18, 3),
         (130, 40_000, 16, 2),
     ];
-    let case = |(rows, items, dim, top)| Case::new(format!("{rows} × {items} × {dim}, top {top}"), move || random(rows, items, dim, top));
+    let case = |(rows, items, dim, top)| {
+        Case::new(format!("{rows} × {items} × {dim}, top {top}"), move || random(rows, items, dim, top))
+    };
     let mut cases: Vec<_> = sizes.into_iter().map(case).collect();
     cases.extend(by_ranking("few rows", || random(3, 12_012, 70, 9)));
     cases.extend(by_ranking("many rows", || random(270, 1_212, 36, 6)));
@@ -156,7 +188,10 @@ fn ties() -> Vec<Case> {
     for (rank, bias) in RANKINGS.into_iter().filter(|(rank, _)| rank.block() == 1) {
         for (rows, items, top) in [(70, 3_000, 20), (2, 30_000, 900)] {
             let problem = move || ranked(whole_numbers(rows, items, 16, top), (rank, bias));
-            cases.push(Case::new(format!("ties, top {top} by {rank}, bias {bias}"), problem).expect(Expect::Reference));
+            cases.push(
+                Case::new(format!("ties, top {top} by {rank}, bias {bias}"), problem)
+                    .expect(Expect::Reference),
+            );
         }
     }
     let padded = || {
@@ -166,7 +201,14 @@ fn ties() -> Vec<Case> {
     };
     let repeated = || Problem { items: integers(32, 3, 6).repeat(5_000), ..whole_numbers(9, 0, 32, 40) };
     // Only every 64th run of four items scores, and each more than the last.
-    let periodic = || Problem::new(vec![1.0], matrix(100_000, 1, |item, _| if item % 256 < 4 { item as f32 } else { 0.0 }), 1, 16);
+    let periodic = || {
+        Problem::new(
+            vec![1.0],
+            matrix(100_000, 1, |item, _| if item % 256 < 4 { item as f32 } else { 0.0 }),
+            1,
+            16,
+        )
+    };
     let exact = [
         Case::new("rows of zeros", padded),
         Case::new("one item repeated", repeated),
@@ -186,10 +228,18 @@ fn extremes() -> Vec<Case> {
             cases.push(Case::new(format!("rows of {rows:e} and items of {items:e}, by {rank}"), problem));
         }
     }
-    cases.push(Case::new("a bias far larger than the scores", || Problem { bias: Some(normal(900, 7).iter().map(|b| b * 1e30).collect()), ..random(5, 900, 16, 4) }));
+    cases.push(Case::new("a bias far larger than the scores", || Problem {
+        bias: Some(normal(900, 7).iter().map(|b| b * 1e30).collect()),
+        ..random(5, 900, 16, 4)
+    }));
     cases.extend(by_ranking("far from the origin", || {
         let Problem { rows, items, .. } = random(9, 1_200, 24, 6);
-        Problem::new(rows.iter().map(|x| x + 4096.0).collect(), items.iter().map(|d| d + 4096.0).collect(), 24, 6)
+        Problem::new(
+            rows.iter().map(|x| x + 4096.0).collect(),
+            items.iter().map(|d| d + 4096.0).collect(),
+            24,
+            6,
+        )
     }));
     cases
 }
@@ -205,14 +255,20 @@ fn limits() -> Vec<Case> {
     let mut cases = Vec::new();
     for (rank, bias) in [(Rank::Dot, true), (Rank::L2, false), (Rank::Block(3), false)] {
         cases.push(
-            Case::new(format!("shards and batches under a small binding, by {rank}"), move || with_flaws(1_500, rank, bias))
-                .limits(|device| device.limits.max_binding_bytes = 120_000)
-                .expect(Expect::Plan("several shards and batches", |plan| plan.dictionary.shards.count() > 1 && plan.batches.count() > 1)),
+            Case::new(format!("shards and batches under a small binding, by {rank}"), move || {
+                with_flaws(1_500, rank, bias)
+            })
+            .limits(|device| device.limits.max_binding_bytes = 120_000)
+            .expect(Expect::Plan("several shards and batches", |plan| {
+                plan.dictionary.shards.count() > 1 && plan.batches.count() > 1
+            })),
         );
         cases.push(
-            Case::new(format!("a dictionary larger than the memory, by {rank}"), move || with_flaws(300, rank, bias))
-                .memory(900_000)
-                .expect(Expect::Plan("streaming", |plan| !plan.dictionary.resident)),
+            Case::new(format!("a dictionary larger than the memory, by {rank}"), move || {
+                with_flaws(300, rank, bias)
+            })
+            .memory(900_000)
+            .expect(Expect::Plan("streaming", |plan| !plan.dictionary.resident)),
         );
     }
     cases.extend([
@@ -222,9 +278,12 @@ fn limits() -> Vec<Case> {
         Case::new("batches at offsets that cannot be bound", || random(45, 200, 30, 7))
             .limits(|device| device.limits.max_binding_bytes = 4_096)
             .expect(Expect::Plan("staged batches", |plan| !plan.binds_in_place())),
-        Case::new("a grid limit of 4", || random(100, 900, 9, 5)).limits(|device| device.limits.max_cube_count = (4, 4, 4)),
-        Case::new("cubes of 192 units", || random(9, 5_000, 12, 150)).limits(|device| device.limits.max_units_per_cube = 192),
-        Case::new("cubes of 96 units, a large top", || random(9, 5_000, 12, 150)).limits(|device| device.limits.max_units_per_cube = 96),
+        Case::new("a grid limit of 4", || random(100, 900, 9, 5))
+            .limits(|device| device.limits.max_cube_count = (4, 4, 4)),
+        Case::new("cubes of 192 units", || random(9, 5_000, 12, 150))
+            .limits(|device| device.limits.max_units_per_cube = 192),
+        Case::new("cubes of 96 units, a large top", || random(9, 5_000, 12, 150))
+            .limits(|device| device.limits.max_units_per_cube = 96),
         Case::new("three arrays and no planes", || ranked(random(70, 2_400, 21, 40), (Rank::Block(2), true)))
             .limits(|device| (device.max_arrays, device.capabilities.planes) = (3, false)),
         Case::new("more rows than one axis of a grid", || random(70_000, 8, 2, 2)),

@@ -39,7 +39,8 @@ fn item_rounding(rows: usize, dim: usize) -> Problem {
 /// The items are exact in f16. The row rounds down where the winner is positive and a decoy
 /// negative, and up where it is the other way round.
 fn row_rounding(rows: usize, dim: usize) -> Problem {
-    let mut row: Vec<_> = (0..dim).map(|column| 1.0 + if column % 2 == 0 { 0.49 } else { 0.51 } * STEP).collect();
+    let mut row: Vec<_> =
+        (0..dim).map(|column| 1.0 + if column % 2 == 0 { 0.49 } else { 0.51 } * STEP).collect();
     let mut winner: Vec<_> = (0..dim).map(|column| if column % 2 == 0 { 1.0 } else { -1.0 }).collect();
     let mut decoy: Vec<_> = winner.iter().map(|value| -value).collect();
     // Two columns lift both above the other items, and the winner just above the decoys.
@@ -54,16 +55,25 @@ fn row_rounding(rows: usize, dim: usize) -> Problem {
 /// the last place. Just over half a unit, the scan rounds each up and a tensor core truncates it.
 fn accumulation(rows: usize, dim: usize, size: f32) -> Problem {
     let small = 2f32.powi(-12);
-    let lead = |first: f32, second: f32, rest: f32| (0..dim).map(|column| *[first, second].get(column).unwrap_or(&rest)).collect::<Vec<_>>();
+    let lead = |first: f32, second: f32, rest: f32| {
+        (0..dim).map(|column| *[first, second].get(column).unwrap_or(&rest)).collect::<Vec<_>>()
+    };
     // The scan gives the winner 1 + (dim − 2) units, and a decoy slightly less in one product.
     let nearly = half::f16::from_f32(0.98 * (dim - 2) as f32 * f32::EPSILON / small).to_f32();
-    contest(rows, lead(1.0, small, small), lead(1.0, 0.0, size * f32::EPSILON / small), lead(1.0, nearly, 0.0))
+    contest(
+        rows,
+        lead(1.0, small, small),
+        lead(1.0, 0.0, size * f32::EPSILON / small),
+        lead(1.0, nearly, 0.0),
+    )
 }
 
 /// Items so near one another that f16 ranks most rows' winners wrongly.
 fn crowded(rows: usize, dim: usize) -> Problem {
     let (centres, noise) = (normal(ITEMS * dim, 8), normal(3 * ITEMS * dim, 9));
-    let items = matrix(3 * ITEMS, dim, |item, column| centres[item / 12 * dim + column] + 2e-4 * noise[item * dim + column]);
+    let items = matrix(3 * ITEMS, dim, |item, column| {
+        centres[item / 12 * dim + column] + 2e-4 * noise[item * dim + column]
+    });
     Problem::new(normal(rows * dim, 10), items, dim, 2)
 }
 
@@ -85,7 +95,9 @@ pub fn cases() -> Vec<Case> {
         ];
         for (name, contest) in contests {
             for rank in [Rank::Dot, Rank::Abs, Rank::Block(1)] {
-                let case = Case::new(format!("margin: {name}, dim {dim}, by {rank}"), move || ranked(contest(rows, dim), (rank, false)));
+                let case = Case::new(format!("margin: {name}, dim {dim}, by {rank}"), move || {
+                    ranked(contest(rows, dim), (rank, false))
+                });
                 cases.push(case.expect(Expect::Indices(vec![WINNER as u32; rows])));
             }
         }

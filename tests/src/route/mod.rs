@@ -41,7 +41,13 @@ enum Expect {
 
 impl Case {
     fn new(name: impl Into<String>, problem: impl Fn() -> Problem + 'static) -> Self {
-        Self { name: name.into(), problem: Box::new(problem), expects: Vec::new(), memory: None, tighten: None }
+        Self {
+            name: name.into(),
+            problem: Box::new(problem),
+            expects: Vec::new(),
+            memory: None,
+            tighten: None,
+        }
     }
 
     fn expect(mut self, expect: Expect) -> Self {
@@ -83,7 +89,8 @@ impl Case {
         same_bits(&answer, &resident, problem.top).context("from buffers")?;
         check_report(&resident, self.memory).context("from buffers")?;
         if answer.report.variant.starts_with("tensor-core") {
-            same_bits(&answer, &route(target.plain()?, &problem)?, problem.top).context("against the plain scan")?;
+            same_bits(&answer, &route(target.plain()?, &problem)?, problem.top)
+                .context("against the plain scan")?;
         }
         Ok(Outcome::Passed(format!("{}, {} rescanned", answer.report.variant, answer.rescanned_rows)))
     }
@@ -91,19 +98,31 @@ impl Case {
     fn check_expectations(&self, problem: &Problem, answer: &Routed) -> Result<()> {
         for expect in &self.expects {
             match (expect, &answer.plan) {
-                (Expect::Indices(indices), _) => ensure!(answer.indices == *indices, "the indices are {:?}", answer.indices),
-                (Expect::Scores(scores), _) => ensure!(answer.scores == *scores, "the scores are {:?}", answer.scores),
+                (Expect::Indices(indices), _) => {
+                    ensure!(answer.indices == *indices, "the indices are {:?}", answer.indices)
+                }
+                (Expect::Scores(scores), _) => {
+                    ensure!(answer.scores == *scores, "the scores are {:?}", answer.scores)
+                }
                 (Expect::Reference, _) => {
                     for (row, indices) in answer.indices.chunks(problem.top).enumerate() {
-                        ensure!(indices.starts_with(&problem.best(row)), "row {row} differs from the reference");
+                        ensure!(
+                            indices.starts_with(&problem.best(row)),
+                            "row {row} differs from the reference"
+                        );
                     }
                 }
                 (Expect::Rejected(text), _) => bail!("it was accepted, instead of an error about {text:?}"),
-                (Expect::Plan(what, holds), RoutePlan::Gpu(plan)) => ensure!(holds(plan), "the plan lacks {what}:\n{}", plan.summary()),
+                (Expect::Plan(what, holds), RoutePlan::Gpu(plan)) => {
+                    ensure!(holds(plan), "the plan lacks {what}:\n{}", plan.summary())
+                }
                 (Expect::Plan(..), RoutePlan::Cpu(_)) => {}
                 (Expect::Filtered, _) => {
                     let (variant, rescanned) = (answer.report.variant, answer.rescanned_rows);
-                    ensure!(variant.starts_with("tensor-core") && rescanned == 0, "{variant} ran, and rescanned {rescanned} rows");
+                    ensure!(
+                        variant.starts_with("tensor-core") && rescanned == 0,
+                        "{variant} ran, and rescanned {rescanned} rows"
+                    );
                 }
             }
         }
@@ -119,14 +138,26 @@ fn route(engine: &Engine, problem: &Problem) -> tilewright::Result<Routed> {
 fn check_report(answer: &Routed, budget: Option<u64>) -> Result<()> {
     let (report, summary) = (&answer.report, answer.plan.summary());
     ensure!(report.variant == summary.variant, "{} ran, and {} was planned", report.variant, summary.variant);
-    ensure!(report.peak_bytes == summary.peak_bytes, "{} bytes were held, and {} planned", report.peak_bytes, summary.peak_bytes);
+    ensure!(
+        report.peak_bytes == summary.peak_bytes,
+        "{} bytes were held, and {} planned",
+        report.peak_bytes,
+        summary.peak_bytes
+    );
     ensure!(report.peak_bytes <= budget.unwrap_or(u64::MAX), "{} bytes exceed the budget", report.peak_bytes);
-    let noted = report.notes.iter().any(|note| note.contains("NaN") && note.ends_with(&format!(": {}", answer.invalid_rows)));
+    let noted = report
+        .notes
+        .iter()
+        .any(|note| note.contains("NaN") && note.ends_with(&format!(": {}", answer.invalid_rows)));
     ensure!(noted == (answer.invalid_rows > 0), "the notes are {:?}", report.notes);
     let RoutePlan::Gpu(plan) = &answer.plan else { return Ok(()) };
     if !plan.shape.is_empty() {
         let invalid = answer.counts.iter().filter(|&&count| count == 0).count();
-        ensure!(answer.invalid_rows == invalid, "{} invalid rows were tallied, of {invalid}", answer.invalid_rows);
+        ensure!(
+            answer.invalid_rows == invalid,
+            "{} invalid rows were tallied, of {invalid}",
+            answer.invalid_rows
+        );
     }
 
     let mut planned = Vec::new();
@@ -139,7 +170,8 @@ fn check_report(answer: &Routed, budget: Option<u64>) -> Result<()> {
     // Rescanning adds launches between the planned ones.
     let mut made = report.trace.iter().map(|launch| (launch.kernel, launch.grid));
     let in_order = planned.iter().all(|&launch| made.any(|made| made == launch));
-    let counted = report.launches == report.trace.len() && (answer.rescanned_rows > 0 || report.launches == planned.len());
+    let counted = report.launches == report.trace.len()
+        && (answer.rescanned_rows > 0 || report.launches == planned.len());
     ensure!(in_order && counted, "the {} launches are not the {} planned", report.launches, planned.len());
     Ok(())
 }

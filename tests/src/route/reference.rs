@@ -41,7 +41,8 @@ impl Problem {
     }
 
     fn item_score(&self, row: &[f32], index: usize) -> Score {
-        let pairs = row.iter().zip(&self.items[index * self.dim..]).map(|(&x, &d)| (f64::from(x), f64::from(d)));
+        let pairs =
+            row.iter().zip(&self.items[index * self.dim..]).map(|(&x, &d)| (f64::from(x), f64::from(d)));
         let terms = pairs.map(|(x, d)| if self.rank == Rank::L2 { (x - d) * (x - d) } else { x * d });
         let terms = terms.chain(self.bias.as_ref().map(|bias| f64::from(bias[index])));
         // Each addition rounds its running sum, and each term is rounded at most three times.
@@ -53,7 +54,8 @@ impl Problem {
     }
 
     fn scores(&self, row: &[f32]) -> Vec<Score> {
-        let scores: Vec<_> = (0..self.items.len() / self.dim).map(|index| self.item_score(row, index)).collect();
+        let scores: Vec<_> =
+            (0..self.items.len() / self.dim).map(|index| self.item_score(row, index)).collect();
         let Rank::Block(block) = self.rank else { return scores };
         let norm = |members: &[Score]| {
             let value = members.iter().map(|score| score.value.powi(2)).sum::<f64>().sqrt();
@@ -88,17 +90,21 @@ impl Problem {
         let slots = self.row_count() * self.top;
         let sizes = (answer.indices.len(), answer.scores.len(), answer.counts.len());
         ensure!(sizes == (slots, slots, self.row_count()), "the answer has sizes {sizes:?}");
-        rows.into_par_iter().try_for_each(|row| self.check_row(answer, row).map_err(|error| error.context(format!("row {row}"))))
+        rows.into_par_iter().try_for_each(|row| {
+            self.check_row(answer, row).map_err(|error| error.context(format!("row {row}")))
+        })
     }
 
     fn check_row(&self, answer: &Routed, row: usize) -> Result<()> {
         let reference = self.scores(&self.rows[row * self.dim..][..self.dim]);
-        let (indices, scores) = (&answer.indices[row * self.top..][..self.top], &answer.scores[row * self.top..][..self.top]);
+        let (indices, scores) =
+            (&answer.indices[row * self.top..][..self.top], &answer.scores[row * self.top..][..self.top]);
         let largest = if matches!(self.rank, Rank::Block(_)) { f32::MAX.sqrt() } else { f32::MAX };
         let valid = reference.iter().all(|score| score.value.abs() <= f64::from(largest));
         let count = if valid { self.top.min(reference.len()) } else { 0 };
         ensure!(answer.counts[row] as usize == count, "the count is {}, not {count}", answer.counts[row]);
-        let blank = indices[count..].iter().all(|&index| index == EMPTY_INDEX) && scores[count..].iter().all(|score| score.is_nan());
+        let blank = indices[count..].iter().all(|&index| index == EMPTY_INDEX)
+            && scores[count..].iter().all(|score| score.is_nan());
         ensure!(blank, "an empty slot holds something");
 
         let mut chosen = vec![false; reference.len()];
@@ -107,14 +113,21 @@ impl Problem {
             ensure!(chosen.get(index as usize) == Some(&false), "index {index} is repeated or out of range");
             chosen[index as usize] = true;
             let Score { value, tolerance } = reference[index as usize];
-            ensure!((f64::from(score) - value).abs() <= tolerance, "index {index} scores {score}, not {value} ± {tolerance:e}");
+            ensure!(
+                (f64::from(score) - value).abs() <= tolerance,
+                "index {index} scores {score}, not {value} ± {tolerance:e}"
+            );
             let this = (self.merit(score.into()), std::cmp::Reverse(index));
             ensure!(previous.is_none_or(|previous| previous > this), "index {index} is out of order");
             previous = Some(this);
         }
         let Some((worst, _)) = previous else { return Ok(()) };
         for (index, score) in reference.iter().enumerate().filter(|&(index, _)| !chosen[index]) {
-            ensure!(self.merit(score.value) - score.tolerance <= worst, "index {index} scores {} and was left out", score.value);
+            ensure!(
+                self.merit(score.value) - score.tolerance <= worst,
+                "index {index} scores {} and was left out",
+                score.value
+            );
         }
         Ok(())
     }
@@ -122,11 +135,24 @@ impl Problem {
 
 /// Checks that two answers have the same bits.
 pub fn same_bits(a: &Routed, b: &Routed, top: usize) -> Result<()> {
-    let slots = |answer: &'_ Routed| answer.indices.iter().copied().zip(answer.scores.iter().map(|score| score.to_bits())).collect::<Vec<_>>();
+    let slots = |answer: &'_ Routed| {
+        answer
+            .indices
+            .iter()
+            .copied()
+            .zip(answer.scores.iter().map(|score| score.to_bits()))
+            .collect::<Vec<_>>()
+    };
     let differing = slots(a).into_iter().zip(slots(b)).position(|(a, b)| a != b);
     if let Some(at) = differing {
         let (row, rank) = (at / top, at % top);
-        anyhow::bail!("row {row}, place {rank}: {} at {} against {} at {}", a.scores[at], a.indices[at], b.scores[at], b.indices[at]);
+        anyhow::bail!(
+            "row {row}, place {rank}: {} at {} against {} at {}",
+            a.scores[at],
+            a.indices[at],
+            b.scores[at],
+            b.indices[at]
+        );
     }
     ensure!(a.counts == b.counts && a.invalid_rows == b.invalid_rows, "the counts differ");
     Ok(())

@@ -12,7 +12,8 @@ use tilewright::{
 
 pub fn run(settings: &Settings) -> Result<Printed> {
     let Printed { text, json } = planted_route(&settings.engine()?)?;
-    let adapter = json!({ "backend": json["backend"], "hardware": json["hardware"], "adapter": json["adapter"] });
+    let adapter =
+        json!({ "backend": json["backend"], "hardware": json["hardware"], "adapter": json["adapter"] });
     Ok(Printed { text, json: joined(adapter, json!({ "jobs": { "route": json } })) })
 }
 
@@ -26,7 +27,9 @@ fn planted_route(engine: &Engine) -> Result<Printed> {
     let items: Vec<f32> = (0..ITEMS * DIM).map(|_| if rng.random() { 1.0 } else { -1.0 }).collect();
     let item = |index: usize| &items[index * DIM..][..DIM];
     let planted = |row: usize| [row * 13 % ITEMS, (row * 13 + 4001) % ITEMS];
-    let value = |row, column| planted(row).iter().zip(WEIGHTS).map(|(&index, weight)| weight * item(index)[column]).sum();
+    let value = |row, column| {
+        planted(row).iter().zip(WEIGHTS).map(|(&index, weight)| weight * item(index)[column]).sum()
+    };
     let rows: Vec<f32> = (0..ROWS * DIM).map(|at| value(at / DIM, at % DIM)).collect();
 
     let (items, top) = (Items::new(&items[..], DIM, Rank::Dot)?, WEIGHTS.len());
@@ -38,16 +41,26 @@ fn planted_route(engine: &Engine) -> Result<Printed> {
     // These sums are small multiples of a half, so f32 holds them exactly.
     let right = |(index, row): (usize, &[f32])| {
         let scores = planted(index).map(|index| row.iter().zip(item(index)).map(|(x, d)| x * d).sum::<f32>());
-        answer.indices[index * top..][..top] == planted(index).map(|index| index as u32) && answer.scores[index * top..][..top] == scores
+        answer.indices[index * top..][..top] == planted(index).map(|index| index as u32)
+            && answer.scores[index * top..][..top] == scores
     };
     if !rows.chunks(DIM).enumerate().all(right) {
-        return Err(Error::Device { backend: answer.report.adapter.backend, reason: "the demo's route gave a wrong answer".into() }.into());
+        return Err(Error::Device {
+            backend: answer.report.adapter.backend,
+            reason: "the demo's route gave a wrong answer".into(),
+        }
+        .into());
     }
     let rate = ROWS as f64 / answer.report.seconds;
     let gigaflops = rate * (2 * ITEMS * DIM) as f64 / 1e9;
     let (plan, report) = (answer.plan.summary(), &answer.report);
     Ok(Printed {
-        text: format!("{plan}\n{report}\nchecked  all {ROWS} rows found their planted items\nrate     {rate:.0} rows/s, {gigaflops:.1} GFLOP/s"),
-        json: joined(route::describe(&items.shape().route(rows.len(), top)?, &answer), json!({ "checked": true, "rows_per_second": rate })),
+        text: format!(
+            "{plan}\n{report}\nchecked  all {ROWS} rows found their planted items\nrate     {rate:.0} rows/s, {gigaflops:.1} GFLOP/s"
+        ),
+        json: joined(
+            route::describe(&items.shape().route(rows.len(), top)?, &answer),
+            json!({ "checked": true, "rows_per_second": rate }),
+        ),
     })
 }

@@ -13,7 +13,9 @@ const HEADING: &str = "   shared units      cubes    binding arrays  plane     m
 fn limits(device: &Device) -> String {
     let (limits, has) = (&device.limits, device.capabilities);
     let size = |bytes: u64| ByteSize(bytes).to_string();
-    let plane = limits.fixed_plane_size().map_or(format!("{}-{}", limits.plane_size_min, limits.plane_size_max), |width| width.to_string());
+    let plane = limits
+        .fixed_plane_size()
+        .map_or(format!("{}-{}", limits.plane_size_min, limits.plane_size_max), |width| width.to_string());
     let features = [(has.planes, "planes"), (has.tensor_cores, "tensor cores"), (has.bulk_copy, "bulk copy")];
     let features: Vec<_> = features.into_iter().filter_map(|(has, name)| has.then_some(name)).collect();
     let line = format!(
@@ -52,7 +54,9 @@ pub fn run(settings: &Settings) -> Result<Printed> {
     for Profile { device, .. } in Profile::all() {
         writeln!(text, "  {:<28}{}", device.name, limits(device))?;
     }
-    text.push_str("Some profiles are derived from vulkan.gpuinfo.org (CC BY 4.0); --json gives each one's source.");
+    text.push_str(
+        "Some profiles are derived from vulkan.gpuinfo.org (CC BY 4.0); --json gives each one's source.",
+    );
     let lists = json!({ "devices": devices, "unavailable": unavailable, "profiles": Profile::all() });
     Ok(Printed { text, json: joined(json!(chosen), lists) })
 }

@@ -36,10 +36,14 @@ pub fn run(job: &Job, settings: &Settings) -> Result<Printed> {
     shape.validate()?;
     let (summary, adapter, notes) = match settings.profile()? {
         Some(profile) if settings.backend() != Some(BackendKind::Cpu) => {
-            let (backend, mut device) = (settings.backend().unwrap_or(profile.backend), profile.device.clone());
+            let (backend, mut device) =
+                (settings.backend().unwrap_or(profile.backend), profile.device.clone());
             device.capabilities.tensor_cores &= backend == BackendKind::Cuda;
-            let summary = GpuRoutePlan::for_shape(&shape, &device, device.budget(settings.options()?.memory))?.summary();
-            let adapter = Adapter { backend, name: device.name.clone(), hardware: false, profile: Some(device.name) };
+            let summary =
+                GpuRoutePlan::for_shape(&shape, &device, device.budget(settings.options()?.memory))?
+                    .summary();
+            let adapter =
+                Adapter { backend, name: device.name.clone(), hardware: false, profile: Some(device.name) };
             (summary, adapter, vec![format!("limits from {}", profile.source)])
         }
         _ => {
@@ -47,6 +51,7 @@ pub fn run(job: &Job, settings: &Settings) -> Result<Printed> {
             (plan.summary(), adapter, notes)
         }
     };
-    let text = notes.iter().fold(summary.to_string(), |text, note| format!("{text}\n  {:<11} {note}", "note"));
+    let text =
+        notes.iter().fold(summary.to_string(), |text, note| format!("{text}\n  {:<11} {note}", "note"));
     Ok(Printed { text, json: joined(json!(adapter), joined(json!(summary), json!({ "notes": notes }))) })
 }

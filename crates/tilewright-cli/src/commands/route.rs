@@ -62,7 +62,8 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
     };
     ensure!(width == dim, "the rows of {rows} have {width} values and the items of {items} have {dim}{hint}");
 
-    let mut dictionary = Items::new(items.values(arguments.transpose)?, dim, rank).with_context(|| items.to_string())?;
+    let mut dictionary =
+        Items::new(items.values(arguments.transpose)?, dim, rank).with_context(|| items.to_string())?;
     if let Some(bias) = &bias {
         bias.as_vector()?;
         dictionary = dictionary.with_bias(bias.values(false)?).with_context(|| bias.to_string())?;
@@ -83,7 +84,10 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
     })?;
 
     let path = arguments.output.display().to_string();
-    Ok(Printed { text: format!("{shape}\n{}\nwrote    {path}", answer.report), json: joined(describe(&shape, &answer), json!({ "output": path })) })
+    Ok(Printed {
+        text: format!("{shape}\n{}\nwrote    {path}", answer.report),
+        json: joined(describe(&shape, &answer), json!({ "output": path })),
+    })
 }
 
 /// The report, the shape and the plan of a route as one JSON object.

@@ -79,7 +79,9 @@ impl Array {
         let Layout { encoding, column_major, ref range, .. } = self.layout;
         let (bytes, (rows, columns)) = (&(*self.bytes).as_ref()[range.clone()], self.as_rows()?);
         let strided = transpose != column_major && rows > 1 && columns > 1;
-        if let (Encoding::NATIVE_F32, false, Ok(values)) = (encoding, strided, bytemuck::try_cast_slice(bytes)) {
+        if let (Encoding::NATIVE_F32, false, Ok(values)) =
+            (encoding, strided, bytemuck::try_cast_slice(bytes))
+        {
             return Ok(Cow::Borrowed(values));
         }
         let too_large = |()| anyhow!("{self}: there is no memory for its {rows} × {columns} values");

@@ -17,7 +17,10 @@ impl From<OsString> for ArrayName {
     fn from(argument: OsString) -> Self {
         let split = argument.to_str().and_then(|text| {
             let lower = text.to_ascii_lowercase();
-            let colon = [".npz:", ".safetensors:"].iter().filter_map(|end| Some(lower.rfind(end)? + end.len() - 1)).max()?;
+            let colon = [".npz:", ".safetensors:"]
+                .iter()
+                .filter_map(|end| Some(lower.rfind(end)? + end.len() - 1))
+                .max()?;
             Some(Self { path: text[..colon].into(), member: Some(text[colon + 1..].into()) })
         });
         split.unwrap_or(Self { path: argument.into(), member: None })
@@ -41,7 +44,9 @@ impl ArrayName {
         }
         let mut shown: Vec<_> = names.iter().map(|name| name.escape_debug().to_string()).collect();
         // Names that contain what was asked for come first.
-        shown.sort_by_key(|name| (self.member.as_ref().is_some_and(|member| !name.contains(member)), name.clone()));
+        shown.sort_by_key(|name| {
+            (self.member.as_ref().is_some_and(|member| !name.contains(member)), name.clone())
+        });
         let more = if names.len() > SHOWN { ", …" } else { "" };
         let list = shown[..names.len().min(SHOWN)].join(", ") + more;
         match &self.member {

@@ -13,13 +13,20 @@ pub fn layout(bytes: &[u8]) -> Result<Layout> {
     let mut data = bytes;
     let header = NpyHeader::from_reader(&mut data).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("the file is cut short in its header"),
-        _ => anyhow!("this is not a valid .npy file: {}", error.to_string().lines().next().unwrap_or_default()),
+        _ => {
+            anyhow!("this is not a valid .npy file: {}", error.to_string().lines().next().unwrap_or_default())
+        }
     })?;
     let dtype = header.dtype();
-    let encoding = encoding(&dtype).ok_or_else(|| anyhow!("its type is {}; save it as real numbers, such as float32", dtype.descr()))?;
+    let encoding = encoding(&dtype)
+        .ok_or_else(|| anyhow!("its type is {}; save it as real numbers, such as float32", dtype.descr()))?;
     let shape = header.shape().iter().map(|&len| usize::try_from(len)).collect::<Result<Vec<_>, _>>()?;
     let size = shape.iter().fold(encoding.bytes(), |size, &len| size.saturating_mul(len));
-    ensure!(size <= data.len(), "the file is cut short: shape {shape:?} needs {size} bytes of data, and there are {}", data.len());
+    ensure!(
+        size <= data.len(),
+        "the file is cut short: shape {shape:?} needs {size} bytes of data, and there are {}",
+        data.len()
+    );
     let start = bytes.len() - data.len();
     Ok(Layout { shape, encoding, column_major: header.order() == Order::Fortran, range: start..start + size })
 }

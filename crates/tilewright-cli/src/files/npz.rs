@@ -8,8 +8,10 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 /// The named `.npy` file in the archive `bytes`.
 pub fn member(bytes: &[u8], name: &ArrayName) -> Result<Vec<u8>> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes)).context("the file is cut short, or is not a .npz file")?;
-    let files: Vec<String> = archive.file_names().map(|file| Ok(file?.into_owned())).collect::<Result<_>>()?;
+    let mut archive =
+        ZipArchive::new(Cursor::new(bytes)).context("the file is cut short, or is not a .npz file")?;
+    let files: Vec<String> =
+        archive.file_names().map(|file| Ok(file?.into_owned())).collect::<Result<_>>()?;
     let arrays: Vec<_> = files.iter().filter_map(|file| file.strip_suffix(".npy")).collect();
     let mut member = Vec::new();
     let file = format!("{}.npy", arrays[name.choose(&arrays)?]);
@@ -26,7 +28,8 @@ impl<W: Write + Seek> NpzWriter<W> {
     }
 
     pub fn add<T: AutoSerialize + Copy>(&mut self, name: &str, shape: &[usize], values: &[T]) -> Result<()> {
-        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
+        let options =
+            SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
         self.0.start_file(format!("{name}.npy"), options)?;
         let shape: Vec<_> = shape.iter().map(|&len| len as u64).collect();
         let buffered = BufWriter::with_capacity(1 << 18, &mut self.0);

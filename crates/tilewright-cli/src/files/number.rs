@@ -50,7 +50,13 @@ impl Encoding {
         }
     }
 
-    fn each<const N: usize>(self, bytes: &[u8], step: usize, out: &mut [f32], little: impl Fn([u8; N]) -> f32) {
+    fn each<const N: usize>(
+        self,
+        bytes: &[u8],
+        step: usize,
+        out: &mut [f32],
+        little: impl Fn([u8; N]) -> f32,
+    ) {
         for (out, mut raw) in out.iter_mut().zip(bytes.as_chunks::<N>().0.iter().copied().step_by(step)) {
             if self.big_endian {
                 raw.reverse();

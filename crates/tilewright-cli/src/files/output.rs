@@ -20,7 +20,10 @@ impl<'a> Output<'a> {
         let output = Self { shown: path, path: path.canonicalize().or_else(|_| std::path::absolute(path))? };
         output.attempt(|| {
             ensure!(output.path.is_file() || !output.path.exists(), "it is not a regular file");
-            ensure!(!inputs.any(|input| input.canonicalize().is_ok_and(|input| input == output.path)), "it is one of the inputs");
+            ensure!(
+                !inputs.any(|input| input.canonicalize().is_ok_and(|input| input == output.path)),
+                "it is one of the inputs"
+            );
             output.temporary().map(drop)
         })?;
         Ok(output)
@@ -45,7 +48,8 @@ impl<'a> Output<'a> {
     }
 
     fn temporary(&self) -> Result<NamedTempFile> {
-        let folder = self.path.parent().filter(|folder| folder.is_dir()).context("its folder does not exist")?;
+        let folder =
+            self.path.parent().filter(|folder| folder.is_dir()).context("its folder does not exist")?;
         // Opened as any new file is, so that it gets the usual permissions.
         Ok(tempfile::Builder::new().prefix(".tilewright-").make_in(folder, |path| File::create_new(path))?)
     }

@@ -10,7 +10,8 @@ use safetensors::{Dtype, SafeTensors};
 
 /// The layout of the named tensor in `bytes`, which are a whole file.
 pub fn layout(bytes: &[u8], name: &ArrayName) -> Result<Layout> {
-    let (header_bytes, metadata) = SafeTensors::read_metadata(bytes).context("the file is cut short, or is not a .safetensors file")?;
+    let (header_bytes, metadata) =
+        SafeTensors::read_metadata(bytes).context("the file is cut short, or is not a .safetensors file")?;
     let (names, tensors): (Vec<_>, Vec<_>) = metadata.tensors().into_iter().unzip();
     let tensor = tensors[name.choose(&names.iter().map(String::as_str).collect::<Vec<_>>())?];
     let size = tensor.dtype.bitsize() / 8;

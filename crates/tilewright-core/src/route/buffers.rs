@@ -55,8 +55,16 @@ impl Slot {
     pub const DICTIONARY: [Self; 4] = [Self::Items, Self::HalfItems, Self::Offsets, Self::Bounds];
     /// The buffers that are neither inputs, outputs nor the dictionary.
     pub const SCRATCH: [Self; 10] = [
-        Self::PaddedRows, Self::HalfRows, Self::Margins, Self::Scores, Self::Norms, Self::Lists,
-        Self::Flagged, Self::RescanRows, Self::RescanLists, Self::Tally,
+        Self::PaddedRows,
+        Self::HalfRows,
+        Self::Margins,
+        Self::Scores,
+        Self::Norms,
+        Self::Lists,
+        Self::Flagged,
+        Self::RescanRows,
+        Self::RescanLists,
+        Self::Tally,
     ];
     /// The buffers through which a batch enters and leaves.
     pub const STAGED: [Self; 4] = [Self::Rows, Self::BatchIndices, Self::BatchScores, Self::BatchCounts];

@@ -55,9 +55,20 @@ impl CpuRoutePlan {
         // Eight tasks a thread even out the finish. A share is long beside the list it fills.
         let wanted = if threads > 1 { (8 * threads).div_ceil(batches.count().max(1)) } else { 1 };
         let shares = wanted.min(candidates / shape.kept().saturating_mul(32).max(1024)).max(1);
-        let shares = Split::even(candidates, candidates.div_ceil(shares).next_multiple_of(Self::TILE_ITEMS), Self::TILE_ITEMS);
+        let shares = Split::even(
+            candidates,
+            candidates.div_ceil(shares).next_multiple_of(Self::TILE_ITEMS),
+            Self::TILE_ITEMS,
+        );
         let threads = threads.min(batches.count().saturating_mul(shares.count()));
-        Self { shape: *shape, budget, packed: Self::packs(&shape.dictionary, budget), threads, batches, shares }
+        Self {
+            shape: *shape,
+            budget,
+            packed: Self::packs(&shape.dictionary, budget),
+            threads,
+            batches,
+            shares,
+        }
     }
 
     /// Entries that a row collects before the worse ones are dropped.
@@ -76,7 +87,11 @@ impl CpuRoutePlan {
             ("a packed tile", word_bytes([Self::TILE_ITEMS, dim]), if self.packed { 0 } else { threads }),
             ("a packed batch", word_bytes([padded, dim]), threads),
             ("a tile of scores", word_bytes([padded, Self::TILE_ITEMS]), threads),
-            ("the best so far", word_bytes([rows, self.pool_entries(), 2]), threads.max(sharing * self.shares.count())),
+            (
+                "the best so far",
+                word_bytes([rows, self.pool_entries(), 2]),
+                threads.max(sharing * self.shares.count()),
+            ),
         ];
         let all = all.into_iter().map(|(name, bytes, copies)| Allocation { name, bytes, copies });
         all.filter(|allocation| allocation.total_bytes() > 0)

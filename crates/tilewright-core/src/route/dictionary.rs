@@ -1,7 +1,10 @@
 //! How a dictionary lies on a GPU: its shards, and whether they stay there.
 
 use super::{DictionaryShape, FilterTile, Rank, RouteKernel, RouteLaunch, Slot, Step, word_bytes};
-use crate::{Allocation, Device, Kernel, Launch, Limit, Refusal, Result, fit::{Grid, Split}};
+use crate::{
+    Allocation, Device, Kernel, Launch, Limit, Refusal, Result,
+    fit::{Grid, Split},
+};
 
 /// The layout of a dictionary on a device. It does not depend on the rows or on `top`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,11 +98,14 @@ impl DictionaryPlan {
 
     /// The buffers of one of the [`Slot::DICTIONARY`] slots.
     pub fn allocation(&self, slot: Slot) -> Allocation {
-        let copies = |streamed: usize| self.shards.count().min(if self.resident { usize::MAX } else { streamed });
+        let copies =
+            |streamed: usize| self.shards.count().min(if self.resident { usize::MAX } else { streamed });
         let block = self.shape.rank.block();
         match (slot, self.half) {
             (Slot::Items, _) => slot.of(self.shard_bytes(self.shards.piece()), copies(2)),
-            (Slot::HalfItems, Some(half)) => slot.of(word_bytes([half.chunks, block, half.candidates, 32]), copies(1)),
+            (Slot::HalfItems, Some(half)) => {
+                slot.of(word_bytes([half.chunks, block, half.candidates, 32]), copies(1))
+            }
             (Slot::Offsets, Some(half)) => {
                 slot.of(word_bytes([if self.has_offsets() { block * half.candidates } else { 4 }]), copies(1))
             }
@@ -132,7 +138,8 @@ fn half_candidates(shape: &DictionaryShape, device: &Device) -> u64 {
         return 0;
     }
     let block = shape.rank.block();
-    let by_binding = device.max_array_bytes() / word_bytes([shape.dim.div_ceil(FilterTile::DEPTH), block, 32]);
+    let by_binding =
+        device.max_array_bytes() / word_bytes([shape.dim.div_ceil(FilterTile::DEPTH), block, 32]);
     let most = by_binding.min(Grid::capacity(&device.limits) / block as u64);
     most - most % HalfLayout::PADDING as u64
 }

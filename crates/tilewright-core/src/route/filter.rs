@@ -35,8 +35,8 @@ pub struct FilterPlan {
     pub cubes: usize,
     /// The rescoring cube.
     pub pool: PoolShape,
-    /// Items that each of its planes rescores at a time.
-    pub lanes: u32,
+    /// Whether it reads items through shared memory, which pays if they are long.
+    pub staged: bool,
     /// Groups of a row that may be rescored whole before the row goes to the plain scan.
     pub whole_groups: usize,
     /// Whether the threshold is tightened in a second pass, which pays if items are long.
@@ -46,7 +46,8 @@ pub struct FilterPlan {
 /// Why no route against this dictionary can use the filter.
 pub(super) fn obstacle(shape: &DictionaryShape, device: &Device) -> Option<&'static str> {
     let halve = Kernel::Route(RouteKernel::HalveItems { lanes: 32 });
-    if !device.capabilities.tensor_cores || device.plane_width() != Some(32) || device.admit(&halve).is_err() {
+    if !device.capabilities.tensor_cores || device.plane_width() != Some(32) || device.admit(&halve).is_err()
+    {
         Some("no usable tensor cores")
     } else if !(16..=1 << 16).contains(&shape.dim) {
         Some("the filter takes 16 to 65536 values an item")
@@ -57,25 +58,28 @@ pub(super) fn obstacle(shape: &DictionaryShape, device: &Device) -> Option<&'sta
     }
 }
 
-pub(super) fn tune(name: &str) -> Option<usize> {
-    std::env::var(name).ok()?.parse().ok()
-}
-
 impl FilterPlan {
     /// Plans the filter for batches of `rows` rows, or says why the plain scan runs instead.
-    pub(super) fn new(rows: usize, kept: usize, dictionary: &DictionaryPlan, device: &Device) -> Result<Self, &'static str> {
+    pub(super) fn new(
+        rows: usize,
+        kept: usize,
+        dictionary: &DictionaryPlan,
+        device: &Device,
+    ) -> Result<Self, &'static str> {
         let shape = dictionary.shape;
-        let half = dictionary.half.ok_or_else(|| obstacle(&shape, device).unwrap_or("no room for an f16 copy"))?;
+        let half =
+            dictionary.half.ok_or_else(|| obstacle(&shape, device).unwrap_or("no room for an f16 copy"))?;
         let (block, candidates) = (shape.rank.block(), half.candidates);
         if candidates < 32 * kept {
             return Err("top is too large a share of the items for the filter to pay");
         }
         let processors = device.processors.unwrap_or(128).max(1) as usize;
-        let lanes = tune("TW_LANES").unwrap_or(rescoring_lanes(dictionary.pitch()) as usize) as u32;
-        let pool = choose_pool(rows < 4 * processors, kept, block, lanes, device)
-            .ok_or("top or the block is too large for a rescoring cube")?;
         let tile = choose_tile(rows, device).ok_or("no filter tile fits the device")?;
-        let cell = tune("TW_CELL").unwrap_or(choose_cell(tile, candidates, kept, shape.dim));
+        let cell = if matches!(shape.rank, Rank::Block(_)) {
+            1
+        } else {
+            choose_cell(tile, candidates, kept, shape.dim)
+        };
         let fold = match shape.rank {
             Rank::Dot | Rank::L2 => Fold::Max(cell),
             Rank::Abs => Fold::MaxAbs(cell),
@@ -83,24 +87,42 @@ impl FilterPlan {
         };
         let kernel = variant(tile, fold, dictionary.has_offsets(), device);
         let resident = (device.limits.max_shared_bytes / tile.shared_bytes()).min(8 / tile.planes()).max(1);
-        let cubes = processors * tune("TW_RES").unwrap_or(resident);
+        let cubes = processors * resident;
+
+        // A few rows leave the device idle, so their cubes are large and skip what saves only work.
+        let few_rows = rows < 4 * processors;
+        let staged = shape.dim > FilterTile::DEPTH;
+        let units = if few_rows { 256 } else { kept.saturating_mul(cell * block) / 2 };
+        let pool = choose_pool(units.min(256).max(2 * kept), kept, block, staged, device)
+            .ok_or("top or the block is too large for a rescoring cube")?;
+        let tightens = !few_rows && cell * block * shape.dim > 256;
 
         // With c survivors in g groups, c³/6g² groups hold three. Rescoring those should add
         // under a twentieth to the work.
-        let cells = candidates / fold.cell();
+        let cells = candidates / cell;
         let survivors = 1.25 * kept as f64 + 2.0;
         let sparse = (3.3 * survivors * survivors * cells as f64).cbrt() as usize;
-        let fewest_groups = tune("TW_GROUPS").unwrap_or(sparse.max(4 * kept).max(candidates.div_ceil(GROUP_CANDIDATES)));
+        let fewest_groups = sparse.max(4 * kept).max(candidates.div_ceil(GROUP_CANDIDATES));
         let row_tiles = rows.div_ceil(tile.rows());
         let busy_groups = (cubes / row_tiles) * tile.groups();
         let most_rounds = candidates.div_ceil(fewest_groups.max(busy_groups));
         let most_steps = (most_rounds * block).div_ceil(tile.positions());
 
-        let tightens = tune("TW_TIGHT").map_or(fold.cell() * block * shape.dim > 256, |t| t > 0);
         let with_steps = |steps: usize| {
             let rounds = steps * tile.positions() / block;
             let groups = candidates.div_ceil(rounds.max(1)).next_multiple_of(tile.groups());
-            (rounds > 0).then_some(Self { kernel, half, groups, rounds, steps, cubes, pool, lanes, whole_groups: (kept / 2).max(8), tightens })
+            (rounds > 0).then_some(Self {
+                kernel,
+                half,
+                groups,
+                rounds,
+                steps,
+                cubes,
+                pool,
+                staged,
+                whole_groups: (kept / 2).max(8),
+                tightens,
+            })
         };
         // The last wave of tiles should be nearly full. Each tile costs about a stage to close.
         let stages_in_all = |plan: &Self| plan.tiles(rows).div_ceil(cubes) * (plan.steps * half.chunks + 1);
@@ -132,9 +154,11 @@ impl FilterPlan {
     }
 }
 
+/// Measured on an H200: the copy engine slows a tile that is bound by memory by a tenth, and
+/// slack between the planes of the tallest tile speeds it up by a sixth.
 fn variant(tile: FilterTile, fold: Fold, offsets: bool, device: &Device) -> FilterKernel {
-    let bulk = tune("TW_BULK").map_or(device.capabilities.bulk_copy && tile.rows() > 16, |b| b > 0);
-    FilterKernel { tile, fold, offsets, bulk, slack: tune("TW_SLACK").unwrap_or(usize::from(tile.stages > 3 && tile.planes() > 4)) }
+    let bulk = device.capabilities.bulk_copy && tile.rows() > 16;
+    FilterKernel { tile, fold, offsets, bulk, slack: usize::from(tile.stages > 3 && tile.planes() > 4) }
 }
 
 fn tiles(device: &Device) -> impl Iterator<Item = FilterTile> + '_ {
@@ -146,16 +170,14 @@ fn tiles(device: &Device) -> impl Iterator<Item = FilterTile> + '_ {
 
 /// The shortest tile that holds all the rows, or the tallest.
 fn choose_tile(rows: usize, device: &Device) -> Option<FilterTile> {
-    if let Some(t) = tune("TW_TILE") {
-        return Some(FilterTile { planes_down: t / 10000, planes_across: t / 1000 % 10, row_fragments: t / 100 % 10, item_fragments: t / 10 % 10, stages: t % 10 });
-    }
     tiles(device).filter(|tile| tile.rows() >= rows).last().or_else(|| tiles(device).next())
 }
 
-/// The cell size with the least cost in picoseconds a row, as measured on an H100: ranking
+/// The cell size with the least cost in picoseconds a row, as measured on an H200: ranking
 /// takes six operations a cell, and rescoring reads every item of each surviving cell.
 fn choose_cell(tile: FilterTile, candidates: usize, kept: usize, dim: usize) -> usize {
-    let cost = |&cell: &usize| candidates / 15 * (5 + cell) / cell + kept * cell * (3 * dim / 2 + 35);
+    let cost =
+        |&cell: &usize| candidates / 15 * (5 + cell) / cell + (kept * cell).max(24) * (3 * dim / 2 + 35);
     cells(tile).min_by_key(cost).unwrap_or(1)
 }
 
@@ -164,15 +186,10 @@ fn cells(tile: FilterTile) -> impl Iterator<Item = usize> {
     Fold::CELLS.into_iter().filter(move |&cell| cell == 1 || tile.rows() >= 128)
 }
 
-fn rescoring_lanes(pitch: usize) -> u32 {
-    if pitch <= 64 { 16 } else { 16 }
-}
-
-/// A cube with about four units to a slot, and more when there are too few rows to fill the device.
-fn choose_pool(few_rows: bool, kept: usize, block: usize, lanes: u32, device: &Device) -> Option<PoolShape> {
-    let wanted = tune("TW_POOL").unwrap_or((4 * kept).min(256).max(kept).max(if few_rows { 256 } else { 0 }));
+/// The smallest cube of at least `wanted` units, or else the largest that fits.
+fn choose_pool(wanted: usize, kept: usize, block: usize, staged: bool, device: &Device) -> Option<PoolShape> {
     let fits = |&pool: &PoolShape| {
-        let kernel = Kernel::Route(RouteKernel::Rescore { pool, lanes, l2: false });
+        let kernel = Kernel::Route(RouteKernel::Rescore { pool, staged, l2: false });
         pool.units >= kept && pool.round() >= block && device.admit(&kernel).is_ok()
     };
     let pools = POOL_UNITS.into_iter().map(|units| PoolShape::new(units, device)).filter(fits);
@@ -190,11 +207,12 @@ pub(super) fn variants(device: &Device) -> Vec<RouteKernel> {
     }
     for flag in [false, true] {
         for tile in tiles(device) {
-            let folds = cells(tile).flat_map(|cell| [Fold::Max(cell), Fold::MaxAbs(cell)]).chain([Fold::Squares]);
+            let folds =
+                cells(tile).flat_map(|cell| [Fold::Max(cell), Fold::MaxAbs(cell)]).chain([Fold::Squares]);
             all.extend(folds.map(|fold| RouteKernel::Filter(variant(tile, fold, flag, device))));
         }
         for pool in POOL_UNITS.map(|units| PoolShape::new(units, device)) {
-            all.extend([8, 16].map(|lanes| RouteKernel::Rescore { pool, lanes, l2: flag }));
+            all.extend([false, true].map(|staged| RouteKernel::Rescore { pool, staged, l2: flag }));
         }
     }
     all

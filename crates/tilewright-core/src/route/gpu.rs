@@ -1,8 +1,8 @@
 //! The whole plan of a route on a GPU: batches of rows against shards of items.
 
 use super::{
-    DictionaryPlan, FilterPlan, Motion, Rank, RouteKernel, RouteLaunch, RouteShape, ScanPlan, Slot,
-    Source, Step, word_bytes,
+    DictionaryPlan, FilterPlan, Motion, Rank, RouteKernel, RouteLaunch, RouteShape, ScanPlan, Slot, Source,
+    Step, word_bytes,
 };
 use crate::{Device, Kernel, Launch, Limit, Refusal, Result, fit::Split};
 
@@ -51,7 +51,14 @@ impl GpuRoutePlan {
     }
 
     /// Plans a route against a dictionary that is already laid out.
-    pub fn new(rows: usize, top: usize, dictionary: &DictionaryPlan, location: Location, device: &Device, budget: u64) -> Result<Self> {
+    pub fn new(
+        rows: usize,
+        top: usize,
+        dictionary: &DictionaryPlan,
+        location: Location,
+        device: &Device,
+        budget: u64,
+    ) -> Result<Self> {
         let shape = RouteShape { rows, top, dictionary: dictionary.shape };
         shape.validate()?;
         let draft = Draft { shape, dictionary, location, device, budget };
@@ -102,9 +109,10 @@ impl GpuRoutePlan {
         let moving = |motion, rows, width| (RouteKernel::Move { units, motion }, unit_each(rows, width));
         let (kernel, cubes) = match &step {
             Step::Pad { rows } => moving(Motion::Pad, *rows, pitch),
-            Step::Score { rows, items } => {
-                (RouteKernel::Score { tile, l2 }, each(rows.div_ceil(tile.rows()), items.len().div_ceil(tile.items())))
-            }
+            Step::Score { rows, items } => (
+                RouteKernel::Score { tile, l2 },
+                each(rows.div_ceil(tile.rows()), items.len().div_ceil(tile.items())),
+            ),
             Step::Norms { rows, blocks } => (RouteKernel::Norms { units }, unit_each(*rows, *blocks)),
             Step::Select { rows, candidates, .. } => {
                 (scan.selector(Source::Scores), each(*rows, scan.segments_of(candidates.len())))
@@ -118,8 +126,12 @@ impl GpuRoutePlan {
                 let half = filter().half;
                 (RouteKernel::HalveRows { lanes: half.lanes() }, half.cubes(filter().padded_rows(*rows)))
             }
-            Step::Filter { rows } => (RouteKernel::Filter(filter().kernel), filter().tiles(*rows).min(filter().cubes) as u64),
-            Step::Rescore { rows, .. } => (RouteKernel::Rescore { pool: filter().pool, lanes: filter().lanes, l2 }, *rows as u64),
+            Step::Filter { rows } => {
+                (RouteKernel::Filter(filter().kernel), filter().tiles(*rows).min(filter().cubes) as u64)
+            }
+            Step::Rescore { rows, .. } => {
+                (RouteKernel::Rescore { pool: filter().pool, staged: filter().staged, l2 }, *rows as u64)
+            }
             Step::GatherRows { flagged } => moving(Motion::Gather, flagged.len(), pitch),
             Step::GatherLists { flagged } => moving(Motion::Gather, flagged.len(), 2 * scan.kept),
             Step::ScatterLists { flagged } => moving(Motion::Scatter, flagged.len(), 2 * scan.kept),
@@ -137,8 +149,14 @@ impl GpuRoutePlan {
         let pad = shard == 0 && self.dictionary.pitch() != self.shape.dictionary.dim;
         let halve = filtered && !self.dictionary.resident;
         let lead = [pad.then_some(Step::Pad { rows }), halve.then_some(Step::HalveItems)];
-        let filter = filtered.then_some([Step::HalveRows { rows }, Step::Filter { rows }, Step::Rescore { rows, last }]);
-        let scan = (!filtered).then(|| self.scan_steps(rows, shard).chain(self.output_steps(rows).into_iter().filter(move |_| last)));
+        let filter = filtered.then_some([
+            Step::HalveRows { rows },
+            Step::Filter { rows },
+            Step::Rescore { rows, last },
+        ]);
+        let scan = (!filtered).then(|| {
+            self.scan_steps(rows, shard).chain(self.output_steps(rows).into_iter().filter(move |_| last))
+        });
         lead.into_iter().flatten().chain(filter.into_iter().flatten()).chain(scan.into_iter().flatten())
     }
 
@@ -168,12 +186,19 @@ impl GpuRoutePlan {
         let scan_rows = self.scan.tiling.n_rows;
         let steps = (!self.shape.is_empty()).then(|| {
             let rescan = self.filter.is_ok().then(|| {
-                let moves = [Step::GatherLists { flagged: 0..scan_rows }, Step::ScatterLists { flagged: 0..scan_rows }];
+                let moves = [
+                    Step::GatherLists { flagged: 0..scan_rows },
+                    Step::ScatterLists { flagged: 0..scan_rows },
+                ];
                 self.rescan_steps(scan_rows, 0).take(8).chain(moves)
             });
             let merge = (last > 0).then_some(Step::Merge { rows: scan_rows, slots: 0..2 });
             let rest = merge.into_iter().chain(self.scan.sort_steps(scan_rows).take(1));
-            self.steps(rows, 0).take(8).chain(rescan.into_iter().flatten()).chain(rest).chain(self.output_steps(rows))
+            self.steps(rows, 0)
+                .take(8)
+                .chain(rescan.into_iter().flatten())
+                .chain(rest)
+                .chain(self.output_steps(rows))
         });
         steps.into_iter().flatten()
     }
@@ -214,7 +239,8 @@ impl Draft<'_> {
         let shard_flops = word_bytes([self.dictionary.shards.piece().max(1), pitch]) / 2;
         let by_watchdog = (32 * self.device.max_launch_flops() / shard_flops) as usize;
         let mut most_rows = cached.max(2048).min(by_watchdog.max(ROW_STEP)).min(1 << 17);
-        let allowance = (word_bytes([self.shape.rows, self.shape.dictionary.items]) / 10).max(FREE_SCRATCH_BYTES);
+        let allowance =
+            (word_bytes([self.shape.rows, self.shape.dictionary.items]) / 10).max(FREE_SCRATCH_BYTES);
         loop {
             let batches = Split::even(self.shape.rows, most_rows, ROW_STEP);
             let rows = batches.piece().max(1);
@@ -241,7 +267,8 @@ impl Draft<'_> {
         let fewest = if self.dictionary.resident { 1024 } else { 16384 };
         let widest = shape.dictionary.dim.max(shape.top);
         let narrow = shard_items.min(1024).max(shape.dictionary.rank.block());
-        let by_watchdog = (self.device.max_launch_flops() / 2 / shape.dictionary.dim as u64) as usize / narrow;
+        let by_watchdog =
+            (self.device.max_launch_flops() / 2 / shape.dictionary.dim as u64) as usize / narrow;
         let most_rows = (scores / shard_items).max(fewest).min(MAX_TILE_SCORES / widest).min(by_watchdog);
         let mut most_rows = most_rows.min(scores / narrow).max(1);
         loop {
@@ -261,7 +288,13 @@ impl Draft<'_> {
         }
     }
 
-    fn assemble(&self, batches: Split, scan_rows: usize, scores: usize, filter: Result<FilterPlan, &'static str>) -> GpuRoutePlan {
+    fn assemble(
+        &self,
+        batches: Split,
+        scan_rows: usize,
+        scores: usize,
+        filter: Result<FilterPlan, &'static str>,
+    ) -> GpuRoutePlan {
         GpuRoutePlan {
             shape: self.shape,
             location: self.location,

@@ -29,8 +29,8 @@ pub enum RouteKernel {
     HalveRows { lanes: u32 },
     /// Scores on tensor cores and keeps the best three of each group.
     Filter(FilterKernel),
-    /// Rescores a row's candidates in f32, each plane taking `lanes` items at a time.
-    Rescore { pool: PoolShape, lanes: u32, l2: bool },
+    /// Rescores a row's candidates in f32, reading them through shared memory if `staged`.
+    Rescore { pool: PoolShape, staged: bool, l2: bool },
 }
 
 /// Where a selection reads its entries.
@@ -79,7 +79,13 @@ impl ScoreTile {
         Self::new(1, 64, 1, 1, 8),
     ];
 
-    const fn new(units_down: usize, units_across: usize, unit_rows: usize, unit_items: usize, depth: usize) -> Self {
+    const fn new(
+        units_down: usize,
+        units_across: usize,
+        unit_rows: usize,
+        unit_items: usize,
+        depth: usize,
+    ) -> Self {
         Self { units_down, units_across, unit_rows, unit_items, depth }
     }
 
@@ -139,13 +145,13 @@ impl PoolShape {
         (2 * kept).next_multiple_of(self.units)
     }
 
-    /// Planes that rescore, each with a staging area of its own.
-    pub fn rescoring_planes(self) -> usize {
+    /// Planes that have a staging area for rescoring.
+    pub fn staging_planes(self) -> usize {
         (self.units / 32).min(8)
     }
 
     fn shared_bytes(self) -> usize {
-        8 * self.capacity() + 192
+        8 * self.capacity() + 256
     }
 }
 
@@ -176,7 +182,13 @@ impl FilterTile {
         Self::new(1, 4, 1, 4, 4),
     ];
 
-    const fn new(planes_down: usize, planes_across: usize, row_fragments: usize, item_fragments: usize, stages: usize) -> Self {
+    const fn new(
+        planes_down: usize,
+        planes_across: usize,
+        row_fragments: usize,
+        item_fragments: usize,
+        stages: usize,
+    ) -> Self {
         Self { planes_down, planes_across, row_fragments, item_fragments, stages }
     }
 
@@ -264,8 +276,10 @@ pub struct FilterKernel {
 impl RouteKernel {
     /// Units in a cube that rounds vectors to f16.
     pub const HALVE_UNITS: u32 = 128;
-    /// Vectors that a plane stages at a time when it rescores.
-    pub const STAGED_VECTORS: usize = 256;
+    /// Items that a plane stages at a time when it rescores, and vectors of each.
+    pub const STAGED: usize = 16;
+    /// Vectors in a plane's staging area: the items, padded against bank conflicts, then the row.
+    pub const STAGING_VECTORS: usize = Self::STAGED * (Self::STAGED + 1) + 32;
 
     pub(crate) fn name(&self) -> &'static str {
         match self {
@@ -301,13 +315,15 @@ impl RouteKernel {
 
     pub(crate) fn shared_bytes(&self) -> usize {
         match *self {
-            Self::Score { tile, .. } => 16 * tile.depth * (tile.stride(tile.rows()) + tile.stride(tile.items())),
+            Self::Score { tile, .. } => {
+                16 * tile.depth * (tile.stride(tile.rows()) + tile.stride(tile.items()))
+            }
             Self::Select { pool, .. } => pool.shared_bytes() + 8 * pool.units,
             Self::Radix { .. } => 4 * 256 + 128,
             Self::Filter(filter) => filter.tile.shared_bytes(),
-            Self::Rescore { pool, lanes, .. } => {
-                let staging = if lanes > 32 { 0 } else { 16 } * pool.rescoring_planes() * (Self::STAGED_VECTORS + lanes as usize + 32);
-                pool.shared_bytes() + staging + 4 * (pool.capacity() + pool.round() + pool.units / 2)
+            Self::Rescore { pool, staged, .. } => {
+                let staging = if staged { 16 * pool.staging_planes() * Self::STAGING_VECTORS } else { 0 };
+                pool.shared_bytes() + staging + 4 * (2 * pool.capacity() + pool.round() + pool.units / 2)
             }
             _ => 0,
         }
@@ -315,8 +331,13 @@ impl RouteKernel {
 
     pub(crate) fn arrays(&self) -> u32 {
         match *self {
-            Self::Select { source: Source::Lists, .. } | Self::Radix { source: Source::Lists, .. } | Self::Sort { .. } => 1,
-            Self::Norms { .. } | Self::Select { .. } | Self::Radix { .. } | Self::Move { motion: Motion::Pad, .. } => 2,
+            Self::Select { source: Source::Lists, .. }
+            | Self::Radix { source: Source::Lists, .. }
+            | Self::Sort { .. } => 1,
+            Self::Norms { .. }
+            | Self::Select { .. }
+            | Self::Radix { .. }
+            | Self::Move { motion: Motion::Pad, .. } => 2,
             Self::Score { .. } | Self::Emit { .. } | Self::Count { .. } | Self::Move { .. } => 3,
             Self::HalveItems { .. } => 4,
             Self::HalveRows { .. } | Self::Filter(_) => 5,
@@ -338,14 +359,18 @@ impl fmt::Display for RouteKernel {
         let lists = |source: Source| flag(source == Source::Lists, " lists");
         f.write_str(self.name())?;
         match *self {
-            Self::Score { tile, l2 } => write!(f, " {}×{}×{}{}", tile.rows(), tile.items(), 4 * tile.depth, flag(l2, " l2")),
+            Self::Score { tile, l2 } => {
+                write!(f, " {}×{}×{}{}", tile.rows(), tile.items(), 4 * tile.depth, flag(l2, " l2"))
+            }
             Self::Select { pool, source } => {
                 write!(f, " {}{}{}", pool.units, lists(source), flag(pool.plane.is_some(), " planes"))
             }
             Self::Radix { source, .. } => f.write_str(lists(source)),
             Self::Move { motion, .. } => write!(f, " {}", format!("{motion:?}").to_lowercase()),
             Self::HalveItems { lanes } | Self::HalveRows { lanes } => write!(f, " by {lanes}"),
-            Self::Rescore { pool, lanes, l2 } => write!(f, " {} by {lanes}{}", pool.units, flag(l2, " l2")),
+            Self::Rescore { pool, staged, l2 } => {
+                write!(f, " {}{}{}", pool.units, flag(staged, " staged"), flag(l2, " l2"))
+            }
             Self::Filter(FilterKernel { tile, fold, offsets, bulk, .. }) => {
                 let (rows, items) = (tile.rows(), tile.groups() * tile.positions());
                 let fold = format!("{fold:?}").to_lowercase();

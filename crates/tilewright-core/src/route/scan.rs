@@ -3,7 +3,6 @@
 use super::{DictionaryPlan, Motion, PoolShape, RouteKernel, ScoreTile, Source, Step, word_bytes};
 use crate::{Device, DictionaryScoreRoutePlan, Kernel, WorkgroupTuner, fit::Split};
 use std::ops::Range;
-use super::filter::tune;
 
 /// The tiles and selections of a plain scan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +32,13 @@ impl ScanPlan {
     const BUSY_CUBES: usize = 1024;
 
     /// Scans up to `rows` rows at once, with tiles of at most `scores` scores or one block.
-    pub(super) fn new(rows: usize, scores: usize, kept: usize, dictionary: &DictionaryPlan, device: &Device) -> Self {
+    pub(super) fn new(
+        rows: usize,
+        scores: usize,
+        kept: usize,
+        dictionary: &DictionaryPlan,
+        device: &Device,
+    ) -> Self {
         let shape = dictionary.shape;
         let (block, shard_items) = (shape.rank.block(), dictionary.shards.piece());
         let tile = choose_tile(rows, device);
@@ -47,9 +52,10 @@ impl ScanPlan {
 
         let candidates = tiling.tile_items / block;
         let shortest_segment = kept.saturating_mul(16).max(2048);
-        let wanted = tune("TW_BUSY").unwrap_or(Self::BUSY_CUBES).div_ceil(rows).min(candidates / shortest_segment).max(1);
+        let wanted = Self::BUSY_CUBES.div_ceil(rows).min(candidates / shortest_segment).max(1);
         let segments = Split::new(candidates, candidates.div_ceil(wanted));
-        let pool = pools(device).find(|pool| pool.units >= (4 * kept).max(segments.piece() / tune("TW_SEGDIV").unwrap_or(64)));
+        // Four units for each entry kept make a tight floor, and a long segment wants many loads.
+        let pool = pools(device).find(|pool| pool.units >= (4 * kept).max(segments.piece() / 64));
         let pool = pool.or_else(|| pools(device).last().filter(|pool| pool.units >= kept));
         let merges = segments.count() > 1 || tiling.tile_count > 1 || dictionary.shards.count() > 1;
         let slots = 1 + if merges { segments.count() } else { 0 } + usize::from(pool.is_none());
@@ -109,11 +115,8 @@ impl ScanPlan {
 
 /// The shortest tile that holds all the rows, or the tallest that fits the device.
 fn choose_tile(rows: usize, device: &Device) -> ScoreTile {
-    if let Ok(t) = std::env::var("TW_SCORE") {
-        let t: Vec<usize> = t.split('.').map(|n| n.parse().unwrap()).collect();
-        return ScoreTile { units_down: t[0], units_across: t[1], unit_rows: t[2], unit_items: t[3], depth: t[4] };
-    }
-    let fits = |&tile: &ScoreTile| device.admit(&Kernel::Route(RouteKernel::Score { tile, l2: false })).is_ok();
+    let fits =
+        |&tile: &ScoreTile| device.admit(&Kernel::Route(RouteKernel::Score { tile, l2: false })).is_ok();
     let heights = ScoreTile::ALL.map(ScoreTile::rows);
     let height = heights.into_iter().rfind(|&height| height >= rows).unwrap_or(heights[0]);
     let mut tiles = ScoreTile::ALL.into_iter().filter(|tile| tile.rows() <= height);
@@ -144,7 +147,9 @@ pub(super) fn variants(device: &Device) -> Vec<RouteKernel> {
         all.extend(pools(device).map(|pool| RouteKernel::Select { pool, source }));
         all.push(RouteKernel::Radix { units, source });
     }
-    all.extend([Motion::Pad, Motion::Gather, Motion::Scatter].map(|motion| RouteKernel::Move { units, motion }));
+    all.extend(
+        [Motion::Pad, Motion::Gather, Motion::Scatter].map(|motion| RouteKernel::Move { units, motion }),
+    );
     all.extend([RouteKernel::Norms { units }, RouteKernel::Sort { units }]);
     all.extend([RouteKernel::Emit { units }, RouteKernel::Count { units }]);
     all

@@ -23,7 +23,8 @@ impl GpuRoutePlan {
         if self.shape.is_empty() {
             return vec![Choice::new("variant", self.variant(), "there is nothing to score")];
         }
-        let path = self.filter.err().unwrap_or("f16 scores filter, f32 rescoring ranks, the scan takes overflow");
+        let path =
+            self.filter.err().unwrap_or("f16 scores filter, f32 rescoring ranks, the scan takes overflow");
         let shards = match (self.dictionary.resident, self.dictionary.shards.count()) {
             (true, 1) => "the items fit one binding and stay on the device",
             (true, _) => "each fits a binding; all stay on the device",
@@ -40,8 +41,16 @@ impl GpuRoutePlan {
         ];
         if let Some(filter) = self.filter() {
             let groups = format!("{} × {}", filter.groups, filter.rounds);
-            choices.push(Choice::new("groups", groups, "enough that three survivors rarely share one, in full waves"));
-            choices.push(Choice::new("cell", filter.kernel.fold.cell(), "balances the cost of ranking against rescoring"));
+            choices.push(Choice::new(
+                "groups",
+                groups,
+                "enough that three survivors rarely share one, in full waves",
+            ));
+            choices.push(Choice::new(
+                "cell",
+                filter.kernel.fold.cell(),
+                "balances the cost of ranking against rescoring",
+            ));
             choices.push(Choice::new("rescan", self.scan.tiling.n_rows, "flagged rows scanned at a time"));
         }
         choices.extend(scan_choices(&self.scan));
@@ -84,7 +93,11 @@ impl CpuRoutePlan {
             choices: vec![
                 Choice::new("variant", self.variant(), "register tiles of fused multiply-adds in f32"),
                 Choice::new("packing", packing, why),
-                Choice::new("threads", self.threads, "one for each core, as far as the tasks and the memory go"),
+                Choice::new(
+                    "threads",
+                    self.threads,
+                    "one for each core, as far as the tasks and the memory go",
+                ),
                 Choice::new("batches", self.batches, "a batch's scores against a tile stay in the cache"),
                 Choice::new("shares", self.shares, "enough tasks to keep every thread busy"),
             ],

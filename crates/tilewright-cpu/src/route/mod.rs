@@ -104,9 +104,16 @@ impl<'a> Dictionary<'a> {
 
     /// Runs every task of `plan` on its number of threads. Whoever finishes a batch's last share
     /// writes its answer.
-    fn run(&self, plan: &CpuRoutePlan, rows: &[f32], pending: &[Mutex<Pending<'_>>], progress: Progress<'_>) -> Result<()> {
+    fn run(
+        &self,
+        plan: &CpuRoutePlan,
+        rows: &[f32],
+        pending: &[Mutex<Pending<'_>>],
+        progress: Progress<'_>,
+    ) -> Result<()> {
         let (dim, top) = (plan.shape.dictionary.dim, plan.shape.top);
-        let tasks = (0..pending.len()).flat_map(|batch| plan.shares.ranges().map(move |share| (batch, share)));
+        let tasks =
+            (0..pending.len()).flat_map(|batch| plan.shares.ranges().map(move |share| (batch, share)));
         let tasks = Mutex::new(tasks);
         let next_task = || tasks.lock().expect("no task panics").next();
         (0..plan.threads).into_par_iter().with_max_len(1).try_for_each(|_| {
@@ -114,14 +121,19 @@ impl<'a> Dictionary<'a> {
                 let range = plan.batches.range(batch);
                 let mut pools = self.scan(plan, &rows[range.start * dim..range.end * dim], share)?;
                 let pending = &mut *pending[batch].lock().expect("no task panics");
-                pools.iter_mut().zip(std::mem::take(&mut pending.pools)).for_each(|(pool, other)| pool.merge(&other));
+                pools
+                    .iter_mut()
+                    .zip(std::mem::take(&mut pending.pools))
+                    .for_each(|(pool, other)| pool.merge(&other));
                 pending.shares_left -= 1;
                 if pending.shares_left > 0 {
                     pending.pools = pools;
                     continue;
                 }
                 let slots = pending.indices.chunks_mut(top).zip(pending.scores.chunks_mut(top));
-                for ((pool, count), (indices, scores)) in pools.iter_mut().zip(&mut *pending.counts).zip(slots) {
+                for ((pool, count), (indices, scores)) in
+                    pools.iter_mut().zip(&mut *pending.counts).zip(slots)
+                {
                     *count = pool.write(indices, scores);
                 }
                 progress(range.len());
@@ -143,7 +155,10 @@ impl Router for Dictionary<'_> {
             scores.fill(f32::NAN);
         } else {
             let batch = plan.batches.piece();
-            let parts = indices.chunks_mut(batch * top).zip(scores.chunks_mut(batch * top)).zip(counts.chunks_mut(batch));
+            let parts = indices
+                .chunks_mut(batch * top)
+                .zip(scores.chunks_mut(batch * top))
+                .zip(counts.chunks_mut(batch));
             let shares_left = plan.shares.count();
             let pending = parts.map(|((indices, scores), counts)| {
                 Mutex::new(Pending { indices, scores, counts, pools: Vec::new(), shares_left })
@@ -154,7 +169,16 @@ impl Router for Dictionary<'_> {
         let mut report = Report::new(self.cpu.adapter.clone(), plan.variant());
         report.peak_bytes = plan.peak_bytes();
         report.seconds = start.elapsed().as_secs_f64();
-        Ok(Routed { indices, scores, counts, invalid_rows, rescanned_rows: 0, plan: RoutePlan::Cpu(plan), report }.noted())
+        Ok(Routed {
+            indices,
+            scores,
+            counts,
+            invalid_rows,
+            rescanned_rows: 0,
+            plan: RoutePlan::Cpu(plan),
+            report,
+        }
+        .noted())
     }
 
     fn route_resident(&self, rows: &Buffer<f32>, top: usize) -> Result<ResidentRouted> {
@@ -165,6 +189,14 @@ impl Router for Dictionary<'_> {
         let HostWords(words) = rows.storage()?;
         let Routed { indices, scores, counts, invalid_rows, rescanned_rows, plan, report } =
             self.route(bytemuck::cast_slice(words), top)?;
-        Ok(Routed { indices: keep(indices), scores: keep(scores), counts: keep(counts), invalid_rows, rescanned_rows, plan, report })
+        Ok(Routed {
+            indices: keep(indices),
+            scores: keep(scores),
+            counts: keep(counts),
+            invalid_rows,
+            rescanned_rows,
+            plan,
+            report,
+        })
     }
 }

@@ -150,7 +150,8 @@ impl Scoring<'_> {
                             sums[row] = scores[row * panels + panel];
                         }
                     }
-                    sums = accumulate::<S, ROWS, L2>(simd, &strip[depth.clone()], &items[depth.clone()], sums);
+                    sums =
+                        accumulate::<S, ROWS, L2>(simd, &strip[depth.clone()], &items[depth.clone()], sums);
                     for row in 0..ROWS {
                         scores[row * panels + panel] = sums[row];
                     }

@@ -67,7 +67,8 @@ pub fn filter(
                 let scale = margins[2 * (top + 8 * row)];
                 #[unroll]
                 for position in 0..positions {
-                    let sum = sums.index(comptime!(row / 2 * tile.item_fragments + position / 2))[row % 2][position % 2];
+                    let sum = sums.index(comptime!(row / 2 * tile.item_fragments + position / 2))[row % 2]
+                        [position % 2];
                     scores[row * positions + position] =
                         if comptime!(kernel.offsets) { fma(scale, item_offsets[position], sum) } else { sum };
                 }
@@ -107,19 +108,30 @@ fn multiply(
     // 2q and 2q + 1 of an item fragment, which land in unit q, are two positions of group q.
     let row_line = stage + 8 * (plane_row + lane % 16);
     let group = plane_group + lane % 8 / 2;
-    let item_line = stage + comptime!(8 * tile.rows()) + (lane / 16 * 2 + lane % 2) * comptime!(tile.position_stride()) + 8 * group;
+    let item_line = stage
+        + comptime!(8 * tile.rows())
+        + (lane / 16 * 2 + lane % 2) * comptime!(tile.position_stride())
+        + 8 * group;
     #[unroll]
     for depth in 0..4usize {
         let mut rows = Sequence::<Array<HalfPair>>::new();
         #[unroll]
         for i in 0..tile.row_fragments {
             let at = row_line + ((2 * depth + lane / 16) ^ (lane % 8)) + i * 128;
-            rows.push(mma.load_matrix::<Eight, Const<2>>(&shared.slice(at, at + 1), MatrixIdent::A, 4usize, false));
+            rows.push(mma.load_matrix::<Eight, Const<2>>(
+                &shared.slice(at, at + 1),
+                MatrixIdent::A,
+                4usize,
+                false,
+            ));
         }
         #[unroll]
         for pair in 0..comptime!(tile.item_fragments / 2) {
-            let at = item_line + ((2 * depth + lane / 8 % 2) ^ (group % 8)) + comptime!(4 * pair * tile.position_stride());
-            let both = mma.load_matrix::<Eight, Const<2>>(&shared.slice(at, at + 1), MatrixIdent::B, 4usize, false);
+            let at = item_line
+                + ((2 * depth + lane / 8 % 2) ^ (group % 8))
+                + comptime!(4 * pair * tile.position_stride());
+            let both =
+                mma.load_matrix::<Eight, Const<2>>(&shared.slice(at, at + 1), MatrixIdent::B, 4usize, false);
             #[unroll]
             for side in 0..2usize {
                 let mut items = Array::<HalfPair>::new(2usize);
@@ -127,7 +139,11 @@ fn multiply(
                 items[1] = both[2 * side + 1];
                 #[unroll]
                 for i in 0..tile.row_fragments {
-                    mma.execute_inplace(rows.index(i), &items, sums.index_mut(comptime!(i * tile.item_fragments + 2 * pair + side)));
+                    mma.execute_inplace(
+                        rows.index(i),
+                        &items,
+                        sums.index_mut(comptime!(i * tile.item_fragments + 2 * pair + side)),
+                    );
                 }
             }
         }

@@ -48,11 +48,20 @@ impl Line {
     }
 
     /// Writes it, scaled and rounded, as line `line` of `lines`. Returns squared norms.
-    fn round(&self, source: &Array<Four>, scale: f32, half: &mut Array<Eight>, line: usize, lines: usize, chunks: usize) -> Norms {
+    fn round(
+        &self,
+        source: &Array<Four>,
+        scale: f32,
+        half: &mut Array<Eight>,
+        line: usize,
+        lines: usize,
+        chunks: usize,
+    ) -> Norms {
         let lanes = comptime!(self.lanes);
         let mut whole = 0.0f32;
         let mut residual = 0.0f32;
-        for piece in range_stepped(UNIT_POS as usize % lanes, select(line < lines, 8 * chunks, 0usize), lanes) {
+        for piece in range_stepped(UNIT_POS as usize % lanes, select(line < lines, 8 * chunks, 0usize), lanes)
+        {
             let mut rounded = Eight::empty();
             #[unroll]
             for side in 0..2usize {
@@ -105,7 +114,8 @@ pub fn halve_items(
     let squares = source.round(items, scale, half, line, lines, args.chunks);
     if (UNIT_POS as usize).is_multiple_of(lanes) & (line < lines) {
         // The nearest item has the largest x·d − ‖d‖²/2.
-        let offset = select(args.l2 != 0, -0.5 * squares.whole / scale, bias_of(items, args.bias_at, item) * scale);
+        let offset =
+            select(args.l2 != 0, -0.5 * squares.whole / scale, bias_of(items, args.bias_at, item) * scale);
         if (args.l2 | args.bias_at) != 0 {
             offsets[line] = offset;
             bounds[2].fetch_max(u32::reinterpret(f32::abs(offset)));
@@ -131,7 +141,8 @@ pub fn halve_rows(
     if (CUBE_POS == 0) & (UNIT_POS == 0) {
         tally[0] = 0;
     }
-    let source = Line { start: row * args.vectors, vectors: select(row < args.count, args.vectors, 0usize), lanes };
+    let source =
+        Line { start: row * args.vectors, vectors: select(row < args.count, args.vectors, 0usize), lanes };
     let item = Norms { whole: f32::sqrt(bounds[0]), residual: f32::sqrt(bounds[1]) };
     let largest_offset = bounds[2];
     let scale = scale_for(source.largest(rows));

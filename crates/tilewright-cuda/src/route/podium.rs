@@ -38,7 +38,15 @@ impl Podium {
         // After a shuffle the compiler holds this in an ordinary register, and then one
         // instruction does both the masking and the stamping.
         let keep = plane_shuffle_xor(!(args.cell_mask as u32), 1);
-        Podium { best, squares, members: RuntimeCell::<usize>::new(0usize), cell: RuntimeCell::<usize>::new(0usize), group, keep, kernel }
+        Podium {
+            best,
+            squares,
+            members: RuntimeCell::<usize>::new(0usize),
+            cell: RuntimeCell::<usize>::new(0usize),
+            group,
+            keep,
+            kernel,
+        }
     }
 
     /// Takes a step's scores: all positions of the first row, then of the second, and so on.
@@ -51,8 +59,10 @@ impl Podium {
     }
 
     fn take_cells(&mut self, scores: &mut Array<f32>, step: usize, args: &FilterArgs) {
-        let (rows, positions) = (comptime!(2 * self.kernel.tile.row_fragments), comptime!(self.kernel.tile.positions()));
-        let (cell, absolute) = (comptime!(self.kernel.fold.cell()), comptime!(matches!(self.kernel.fold, Fold::MaxAbs(_))));
+        let (rows, positions) =
+            (comptime!(2 * self.kernel.tile.row_fragments), comptime!(self.kernel.tile.positions()));
+        let (cell, absolute) =
+            (comptime!(self.kernel.fold.cell()), comptime!(matches!(self.kernel.fold, Fold::MaxAbs(_))));
         let first = step * positions * args.groups + self.group;
         if first + (positions - 1) * args.groups >= args.candidates {
             #[unroll]
@@ -73,7 +83,10 @@ impl Podium {
                 let mut value = if absolute { f32::abs(scores[at]) } else { scores[at] };
                 #[unroll]
                 for member in 1..cell {
-                    value = max(value, if absolute { f32::abs(scores[at + member]) } else { scores[at + member] });
+                    value = max(
+                        value,
+                        if absolute { f32::abs(scores[at + member]) } else { scores[at + member] },
+                    );
                 }
                 self.insert(row, value, step * comptime!(positions / cell) + index);
             }
@@ -81,7 +94,8 @@ impl Podium {
     }
 
     fn take_blocks(&mut self, scores: &Array<f32>, args: &FilterArgs) {
-        let (rows, positions) = (comptime!(2 * self.kernel.tile.row_fragments), comptime!(self.kernel.tile.positions()));
+        let (rows, positions) =
+            (comptime!(2 * self.kernel.tile.row_fragments), comptime!(self.kernel.tile.positions()));
         #[unroll]
         for position in 0..positions {
             #[unroll]
@@ -94,7 +108,11 @@ impl Podium {
                 let cell = self.cell.read();
                 #[unroll]
                 for row in 0..rows {
-                    self.insert(row, select(cell * args.groups + self.group < args.candidates, self.squares[row], ABSENT), cell);
+                    self.insert(
+                        row,
+                        select(cell * args.groups + self.group < args.candidates, self.squares[row], ABSENT),
+                        cell,
+                    );
                     self.squares[row] = 0.0;
                 }
                 self.members.store(0usize);
@@ -120,7 +138,8 @@ impl Podium {
             if top + 8 * row < args.rows {
                 #[unroll]
                 for place in 0..3usize {
-                    keys[(3 * (top + 8 * row) + place) * args.groups + self.group] = self.best[3 * row + place];
+                    keys[(3 * (top + 8 * row) + place) * args.groups + self.group] =
+                        self.best[3 * row + place];
                 }
             }
         }

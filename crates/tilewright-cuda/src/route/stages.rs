@@ -18,7 +18,10 @@ use tilewright_kernels::route::args::FilterArgs;
 /// The first row and the first group of a tile. Neighbouring cubes share items.
 #[cube]
 pub fn origin(tile: usize, args: &FilterArgs, #[comptime] kernel: FilterKernel) -> (usize, usize) {
-    (tile % args.row_tiles * comptime!(kernel.tile.rows()), tile / args.row_tiles * comptime!(kernel.tile.groups()))
+    (
+        tile % args.row_tiles * comptime!(kernel.tile.rows()),
+        tile / args.row_tiles * comptime!(kernel.tile.groups()),
+    )
 }
 
 /// The line of the f16 items at `position` of the run of groups from `group` on. Past the end
@@ -56,7 +59,12 @@ pub struct Stages {
 #[cube]
 impl Stages {
     /// Starts the first copies.
-    pub fn start(rows: &Array<Eight>, items: &Array<Eight>, args: &FilterArgs, #[comptime] kernel: FilterKernel) -> Stages {
+    pub fn start(
+        rows: &Array<Eight>,
+        items: &Array<Eight>,
+        args: &FilterArgs,
+        #[comptime] kernel: FilterKernel,
+    ) -> Stages {
         let count = comptime!(kernel.tile.stages);
         let mut barriers = Sequence::<Shared<Barrier>>::new();
         #[unroll]
@@ -145,7 +153,8 @@ impl Stages {
     /// The vector at which the next chunk starts, of the run at a position of this step.
     fn item_source(&self, position: usize, group: usize, args: &FilterArgs) -> usize {
         let position = self.step.read() * comptime!(self.kernel.tile.positions()) + position;
-        8 * (self.chunk.read() * args.block * args.padded + line_of(position, group, args, comptime!(self.kernel)))
+        8 * (self.chunk.read() * args.block * args.padded
+            + line_of(position, group, args, comptime!(self.kernel)))
     }
 
     /// The planes take turns to hand a whole stage to the copy engine, a run from each unit.
@@ -169,10 +178,16 @@ impl Stages {
                         barrier.expect_tx(bytes as u32);
                         if needs_rows {
                             let source = rows.slice(row_source, row_source + row_vectors);
-                            barrier.memcpy_async_tx(&source, &mut self.shared.slice_mut(base, base + row_vectors));
+                            barrier.memcpy_async_tx(
+                                &source,
+                                &mut self.shared.slice_mut(base, base + row_vectors),
+                            );
                         }
                     }
-                    barrier.memcpy_async_tx(&items.slice(from, from + run), &mut self.shared.slice_mut(to, to + run));
+                    barrier.memcpy_async_tx(
+                        &items.slice(from, from + run),
+                        &mut self.shared.slice_mut(to, to + run),
+                    );
                 }
             }
         }
@@ -188,7 +203,8 @@ impl Stages {
         for index in 0..comptime!(run * tile.positions() / units) {
             let position = unit / run + comptime!(index * units / run);
             let from = self.item_source(position, group, args) + unit % run;
-            let to = base + comptime!(8 * tile.rows()) + position * comptime!(tile.position_stride()) + unit % run;
+            let to =
+                base + comptime!(8 * tile.rows()) + position * comptime!(tile.position_stride()) + unit % run;
             copy_async(&items.slice(from, from + 1), &mut self.shared.slice_mut(to, to + 1), 8u32);
         }
         if self.filled.read() < self.rows_stay_after {

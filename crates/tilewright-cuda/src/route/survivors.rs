@@ -2,7 +2,7 @@
 //!
 //! Any `kept` values belong to distinct candidates, so the least of them, less the margin, is a
 //! threshold that every winner reaches. A first threshold comes from the maxima of a few slots,
-//! and a tighter one from the values that reach it.
+//! and a tighter one from the first places that reach it.
 
 use super::{ABSENT, margin::threshold};
 use cubecl::prelude::*;
@@ -61,7 +61,13 @@ fn slot_maximum(keys: &Array<f32>, base: usize, slot: usize, args: &RescoreArgs)
 
 /// The key of the `kept`-th best slot maximum.
 #[cube]
-fn loose_floor(keys: &Array<f32>, base: usize, pool: &mut Pool, args: &RescoreArgs, #[comptime] shape: PoolShape) -> u32 {
+fn loose_floor(
+    keys: &Array<f32>,
+    base: usize,
+    pool: &mut Pool,
+    args: &RescoreArgs,
+    #[comptime] shape: PoolShape,
+) -> u32 {
     let unit = UNIT_POS as usize;
     if comptime!(shape.units == 32) && args.slots == 32 {
         // One slot for each unit of one plane needs no shared memory.
@@ -78,65 +84,80 @@ fn loose_floor(keys: &Array<f32>, base: usize, pool: &mut Pool, args: &RescoreAr
 #[cube]
 impl Survivors {
     /// Those of this cube's row. `pool` is empty before and after.
-    pub fn find(keys: &Array<f32>, margin: f32, pool: &mut Pool, args: &RescoreArgs, #[comptime] shape: PoolShape) -> Survivors {
+    pub fn find(
+        keys: &Array<f32>,
+        margin: f32,
+        pool: &mut Pool,
+        args: &RescoreArgs,
+        #[comptime] shape: PoolShape,
+    ) -> Survivors {
         let unit = UNIT_POS as usize;
         let capacity = comptime!(shape.capacity());
         let mut firsts = SharedMemory::<u32>::new(capacity + shape.units / 2);
+        // The groups whose first place reaches the first threshold.
+        let mut live = SharedMemory::<u32>::new(capacity);
+        let mut live_count = Counter::zeroed();
         let mut cells = Counter::zeroed();
         let mut groups = Counter::zeroed();
         let base = 3 * CUBE_POS * args.groups;
-
         sync_cube();
 
         let mut lowest = threshold_of(loose_floor(keys, base, pool, args, shape), margin, args);
-        if args.tightens != 0 {
-            for group in range_stepped(unit, args.groups, shape.units) {
-                if keys[base + group] >= lowest {
-                    let places = (keys[base + group], keys[base + args.groups + group], keys[base + 2 * args.groups + group]);
-                    offer(pool, places.0, 3 * group);
-                    if places.1 >= lowest {
-                        offer(pool, places.1, 3 * group + 1);
-                    }
-                    if places.2 >= lowest {
-                        offer(pool, places.2, 3 * group + 2);
-                    }
+        for group in range_stepped(unit, args.groups, shape.units) {
+            let first = keys[base + group];
+            if first >= lowest {
+                let at = live_count.next();
+                if at < capacity {
+                    live[at] = group as u32;
+                }
+                if args.tightens != 0 {
+                    offer(pool, first, group);
                 }
             }
+        }
+        let live_count = live_count.total();
+        if args.tightens != 0 {
             lowest = max(lowest, threshold_of(pool.take_floor(args.kept), margin, args));
         }
 
-        for group in range_stepped(unit, args.groups, shape.units) {
-            if keys[base + group] >= lowest {
-                let second = keys[base + args.groups + group];
-                if keys[base + 2 * args.groups + group] >= lowest {
-                    // A fourth value, which was not kept, may reach the threshold too.
-                    let at = groups.next();
-                    if at < args.whole_groups {
-                        firsts[capacity + at] = group as u32;
-                    }
-                } else {
-                    #[unroll]
-                    for place in 0..2usize {
-                        let value = if comptime!(place == 0) { keys[base + group] } else { second };
-                        if value >= lowest {
-                            let (at, cell) = (cells.next(), u32::reinterpret(value) as usize & args.cell_mask);
-                            if at < capacity {
-                                firsts[at] = (cell * args.cell * args.groups + group) as u32;
-                            }
-                        }
+        for index in range_stepped(unit, min(live_count, capacity), shape.units) {
+            let group = live[index] as usize;
+            let mut places = Sequence::<f32>::new();
+            #[unroll]
+            for place in 0..3usize {
+                places.push(keys[base + place * args.groups + group]);
+            }
+            // If the third place reaches the threshold, a fourth that was not kept may reach it too.
+            let whole = *places.index(2usize) >= lowest;
+            if whole {
+                let at = groups.next();
+                if at < args.whole_groups {
+                    firsts[capacity + at] = group as u32;
+                }
+            }
+            #[unroll]
+            for place in 0..2usize {
+                let value = *places.index(place);
+                if (value >= lowest) & !whole {
+                    let (at, cell) = (cells.next(), u32::reinterpret(value) as usize & args.cell_mask);
+                    if at < capacity {
+                        firsts[at] = (cell * args.cell * args.groups + group) as u32;
                     }
                 }
             }
         }
         let (cells, groups) = (cells.total(), groups.total());
         let in_cells = cells * args.cell;
-        Survivors { firsts, in_cells, count: in_cells + groups * args.rounds, overflowed: (cells > capacity) | (groups > args.whole_groups), capacity }
+        let overflowed = (max(live_count, cells) > capacity) | (groups > args.whole_groups);
+        Survivors { firsts, in_cells, count: in_cells + groups * args.rounds, overflowed, capacity }
     }
 
     /// Survivor number `index`, counted from the start of the shard. It may lie past its end.
     pub fn get(&self, index: usize, args: &RescoreArgs) -> usize {
         let in_cell = index < self.in_cells;
-        let (index, size) = (select(in_cell, index, index - self.in_cells), select(in_cell, args.cell, args.rounds));
-        self.firsts[select(in_cell, 0usize, comptime!(self.capacity)) + index / size] as usize + index % size * args.groups
+        let (index, size) =
+            (select(in_cell, index, index - self.in_cells), select(in_cell, args.cell, args.rounds));
+        self.firsts[select(in_cell, 0usize, comptime!(self.capacity)) + index / size] as usize
+            + index % size * args.groups
     }
 }

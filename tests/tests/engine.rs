@@ -1,0 +1,173 @@
+//! The engine's promises beyond right answers. These need a wgpu adapter; lavapipe will do.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use tilewright::{
+    route::{Items, Rank, Routed},
+    *,
+};
+use tilewright_tests::{
+    data::normal,
+    route::reference::{Problem, same_bits},
+};
+
+fn engines(options: &Options) -> [Engine; 2] {
+    [BackendKind::Cpu, BackendKind::Wgpu].map(|kind| Engine::open(kind, options).unwrap())
+}
+
+fn problem(rows: usize, items: usize) -> Problem {
+    Problem::new(normal(rows * 20, 1), normal(items * 20, 2), 20, 5)
+}
+
+fn route(engine: &Engine, problem: &Problem) -> Result<Routed> {
+    engine.prepare_route(&problem.dictionary()?)?.route(&problem.rows, problem.top)
+}
+
+#[test]
+fn auto_keeps_small_jobs_on_the_cpu_and_says_why() {
+    let report = route(&Engine::auto(&Options::default()), &problem(1023, 1024)).unwrap().report;
+    assert_eq!((report.adapter.backend, report.adapter.hardware), (BackendKind::Cpu, false));
+    assert!(report.notes[0].contains("too few for a GPU"), "{:?}", report.notes);
+}
+
+#[test]
+fn auto_takes_hardware_or_explains_the_cpu() {
+    let report = route(&Engine::auto(&Options::default()), &problem(1024, 1024)).unwrap().report;
+    let explained =
+        ["cuda", "wgpu"].iter().all(|backend| report.notes.iter().any(|note| note.contains(backend)));
+    assert!(report.adapter.hardware || (report.adapter.backend == BackendKind::Cpu && explained), "{report}");
+}
+
+#[test]
+fn a_named_backend_runs_even_a_small_job_or_says_what_is_missing() {
+    for kind in [BackendKind::Cuda, BackendKind::Wgpu, BackendKind::Cpu] {
+        match Engine::open(kind, &Options::default()) {
+            Ok(engine) => assert_eq!(route(&engine, &problem(1, 3)).unwrap().report.adapter.backend, kind),
+            Err(error) => {
+                assert!(matches!(error, Error::Unavailable { backend: BackendKind::Cuda, .. }), "{error}")
+            }
+        }
+    }
+}
+
+#[test]
+fn a_refusal_leaves_the_engine_working() {
+    for engine in engines(&Options { memory: Some(100_000), ..Options::default() }) {
+        let wide = Items::new(vec![1.0; 200_000], 100_000, Rank::Dot).unwrap();
+        let refused = engine.prepare_route(&wide).and_then(|dictionary| dictionary.route(&[0.0; 100_000], 1));
+        assert!(matches!(
+            refused,
+            Err(Error::Refused(Refusal { limit: Limit::Memory, available: 100_000, .. }))
+        ));
+        let small = problem(4, 50);
+        small.check(&route(&engine, &small).unwrap(), 0..4).unwrap();
+    }
+}
+
+#[test]
+fn buffers_count_against_the_budget_until_they_are_dropped() {
+    let engine =
+        Engine::open(BackendKind::Wgpu, &Options { memory: Some(1 << 20), ..Options::default() }).unwrap();
+    let values = normal(200_000, 3);
+    let held = engine.upload(&values).unwrap();
+    assert!(matches!(engine.upload(&values), Err(Error::Refused(_))));
+    drop(held);
+    assert_eq!(engine.upload(&values).unwrap().to_vec().unwrap(), values);
+}
+
+#[test]
+fn transfers_longer_than_the_staging_buffers_come_back_whole() {
+    let engine = Engine::open(BackendKind::Wgpu, &Options::default()).unwrap();
+    for len in [0, 1, 9_000_001] {
+        let values: Vec<u32> = (0..len).collect();
+        assert!(engine.upload(&values).unwrap().to_vec().unwrap() == values);
+    }
+}
+
+#[test]
+fn a_buffer_of_another_backend_is_rejected() {
+    let (all, problem) = (
+        engines(&Options::default()).into_iter().chain(Engine::open(BackendKind::Wgpu, &Options::default())),
+        problem(2, 9),
+    );
+    let all: Vec<_> = all.collect();
+    for (owner, user) in [(0, 1), (1, 0), (1, 2)] {
+        let dictionary = all[user].prepare_route(&problem.dictionary().unwrap()).unwrap();
+        let answer = dictionary.route_resident(&all[owner].upload(&problem.rows).unwrap(), 1);
+        assert_eq!(answer.unwrap_err(), Error::foreign_buffer());
+    }
+}
+
+#[test]
+fn a_rows_bits_do_not_depend_on_its_batch_or_its_thread() {
+    let problem = problem(200, 3_000);
+    for engine in engines(&Options::default()) {
+        let dictionary = engine.prepare_route(&problem.dictionary().unwrap()).unwrap();
+        let whole = dictionary.route(&problem.rows, 5).unwrap();
+        std::thread::scope(|scope| {
+            for rows in [0..1, 7..10, 20..33, 100..160] {
+                let (dictionary, mut part, problem) = (&dictionary, whole.clone(), &problem);
+                scope.spawn(move || {
+                    (part.indices, part.scores) = (
+                        part.indices[5 * rows.start..5 * rows.end].into(),
+                        part.scores[5 * rows.start..5 * rows.end].into(),
+                    );
+                    part.counts.truncate(rows.len());
+                    same_bits(
+                        &part,
+                        &dictionary.route(&problem.rows[20 * rows.start..20 * rows.end], 5).unwrap(),
+                        5,
+                    )
+                    .unwrap();
+                });
+            }
+        });
+    }
+}
+
+#[test]
+fn progress_counts_every_row_once() {
+    let problem = problem(1_000, 500);
+    for engine in engines(&Options { memory: Some(200_000), ..Options::default() }) {
+        let (rows, calls) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let progress = |done| {
+            rows.fetch_add(done, Ordering::Relaxed);
+            calls.fetch_add(1, Ordering::Relaxed);
+        };
+        engine
+            .prepare_route(&problem.dictionary().unwrap())
+            .unwrap()
+            .route_with_progress(&problem.rows, 5, &progress)
+            .unwrap();
+        assert!(rows.into_inner() == 1_000 && calls.into_inner() > 1);
+    }
+}
+
+#[test]
+fn limits_agree_with_a_cubecl_client() {
+    use cubecl::Runtime;
+    let client = cubecl_wgpu::WgpuRuntime::client(&Default::default());
+    let engine = Engine::open(BackendKind::Wgpu, &Options::default()).unwrap();
+    assert_eq!(GpuLimits::from_client(&client), engine.device().unwrap().limits);
+}
+
+#[test]
+fn the_reference_catches_wrong_answers() {
+    let problem = problem(3, 100);
+    let right = route(&Engine::auto(&Options::default()), &problem).unwrap();
+    let sixth = route(&Engine::auto(&Options::default()), &Problem { top: 6, ..problem.clone() }).unwrap();
+    let faults: [&dyn Fn(&mut Routed); 4] = [
+        &|answer| answer.scores[7] *= 1.0001,
+        &|answer| answer.counts[2] = 4,
+        &|answer| (answer.indices[4], answer.scores[4]) = (sixth.indices[5], sixth.scores[5]),
+        &|answer| {
+            answer.indices.swap(0, 1);
+            answer.scores.swap(0, 1);
+        },
+    ];
+    problem.check(&right, 0..3).unwrap();
+    for fault in faults {
+        let mut wrong = right.clone();
+        fault(&mut wrong);
+        assert!(problem.check(&wrong, 0..3).is_err());
+    }
+}

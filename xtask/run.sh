@@ -1,0 +1,30 @@
+#!/bin/sh
+# Runs the bundled checks on a GPU host: run.sh [conformance | sanitize | bench] [ARGUMENT]...
+set -eu
+here=$(cd "$(dirname "$0")" && pwd)
+export TILEWRIGHT_CACHE="$here/cache"
+check="$here/tilewright-check"
+task=${1:-all}
+[ $# -eq 0 ] || shift
+
+case $task in
+conformance)
+    "$check" conformance --backend cuda --backend wgpu --profile native --profile nvidia-a100-cuda \
+        --profile webgpu-compat --profile wgpu-downlevel --profile mali-g52 "$@"
+    ;;
+sanitize)
+    for tool in memcheck racecheck synccheck; do
+        compute-sanitizer --tool $tool --error-exitcode 1 "$check" conformance --backend cuda "$@"
+    done
+    ;;
+bench)
+    "$check" bench --rankings "$@"
+    ;;
+all)
+    for each in conformance sanitize bench; do "$0" $each; done
+    ;;
+*)
+    echo "usage: $0 [conformance | sanitize | bench] [ARGUMENT]..." >&2
+    exit 2
+    ;;
+esac

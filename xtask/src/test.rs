@@ -1,0 +1,36 @@
+//! Every check, quickest first.
+
+use crate::{Project, tools};
+use anyhow::Result;
+use xshell::cmd;
+
+/// The profiles that lavapipe stands in for: few units, few bindings, and cubes of 384.
+const PROFILES: [&str; 4] = ["native", "webgpu-compat", "wgpu-downlevel", "mali-g52"];
+
+pub fn run(project: &Project, install: bool) -> Result<()> {
+    if install {
+        tools::install(project)?;
+    }
+    let (sh, python) = (&project.sh, tools::python(project)?);
+    cmd!(sh, "cargo fmt --all --check").run()?;
+    cmd!(sh, "{python} -m ruff format --check").run()?;
+    cmd!(sh, "{python} -m ruff check").run()?;
+    cmd!(sh, "{python} -m mypy").run()?;
+
+    let cargo = ["--release", "--locked"];
+    cmd!(sh, "cargo clippy {cargo...} --workspace --all-targets -- -D warnings").run()?;
+    cmd!(sh, "cargo doc {cargo...} --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
+    // Alone, these cannot lean on a feature that another crate turns on.
+    cmd!(sh, "cargo clippy {cargo...} --package tilewright --no-default-features -- -D warnings").run()?;
+    cmd!(sh, "cargo check {cargo...} --package one-backend").run()?;
+
+    cmd!(sh, "cargo test {cargo...} --workspace").env("NODEVICE_SELECT", "1").run()?;
+    project.build()?;
+    tools::offer(project, sh.cmd(project.executable("one-backend"))).run()?;
+    tools::offer(project, cmd!(sh, "{python} -m pytest --quiet"))
+        .env("TILEWRIGHT", project.executable("tilewright"))
+        .run()?;
+    project.check("kernels").run()?;
+    let profiles = PROFILES.into_iter().flat_map(|profile| ["--profile", profile]);
+    Ok(project.check("conformance").args(["--backend", "cpu", "--backend", "wgpu"]).args(profiles).run()?)
+}
