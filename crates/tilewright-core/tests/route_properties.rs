@@ -26,6 +26,7 @@ fn shape(most_bits: u32) -> impl Strategy<Value = RouteShape> {
                     dim: dim as usize,
                     rank,
                     bias: bias && rank != Rank::L2,
+                    crest: 1 + (top % 8) as u8,
                 },
             }
         },
@@ -169,7 +170,7 @@ proptest! {
     #![proptest_config(config(3_000))]
 
     #[test]
-    fn a_gpu_plan_is_sound(device in device(), shape in shape(17), budget in sized(12, 36), on_device in any::<bool>()) {
+    fn a_gpu_plan_is_sound(device in device(), shape in shape(20), budget in sized(12, 36), on_device in any::<bool>()) {
         let location = if on_device { Location::Device } else { Location::Host };
         match plan(&shape, location, &device, budget) {
             Ok(plan) => check_plan(&plan),

@@ -5,7 +5,13 @@ use cudarc::{
     driver::{CudaContext, CudaEvent, CudaFunction, CudaStream, DriverError, result as raw, sys},
     nvrtc::Ptx,
 };
-use std::{ffi::c_void, sync::Arc};
+use std::{
+    ffi::c_void,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+};
 use tilewright_core::{Error, Kernel, Result, fit::Grid};
 use tilewright_kernels::{Driver, Order, Region, STAGE_BYTES};
 
@@ -16,11 +22,14 @@ pub struct Cuda {
     launches: Arc<CudaStream>,
     transfers: Arc<CudaStream>,
     stages: Vec<Stage>,
+    alarm: Arc<Memory>,
 }
 
 /// An allocation of exactly the size asked for.
 pub struct Memory {
+    /// Host and device share one address space, so this also serves for pinned host memory.
     address: sys::CUdeviceptr,
+    on_host: bool,
     context: Arc<CudaContext>,
 }
 
@@ -73,7 +82,14 @@ impl Cuda {
         let stage = |_| Ok(Stage { host: std::ptr::null_mut(), capacity: 0, done: context.new_event(None)? });
         let stages = check((0..tilewright_kernels::STAGES).map(stage).collect())?;
         let (launches, transfers) = (check(context.new_stream())?, check(context.new_stream())?);
-        Ok(Self { context, architecture, launches, transfers, stages })
+        // SAFETY: the new word is written before anything reads it.
+        let address = unsafe {
+            let word = check(raw::malloc_host(4, sys::CU_MEMHOSTALLOC_DEVICEMAP))?.cast::<u32>();
+            word.write(0);
+            word.expose_provenance() as u64
+        };
+        let alarm = Arc::new(Memory { address, on_host: true, context: context.clone() });
+        Ok(Self { context, architecture, launches, transfers, stages, alarm })
     }
 }
 
@@ -113,8 +129,15 @@ impl Drop for Stage {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // SAFETY: it came from `malloc_sync`. Freeing waits for the work that uses it.
-        self.context.bind_to_thread().and_then(|()| unsafe { raw::free_sync(self.address) }).ok();
+        // SAFETY: it came from the matching allocator. Freeing waits for the work that uses it.
+        let free = |()| unsafe {
+            if self.on_host {
+                raw::free_host(self.address as *mut c_void)
+            } else {
+                raw::free_sync(self.address)
+            }
+        };
+        self.context.bind_to_thread().and_then(free).ok();
     }
 }
 
@@ -129,7 +152,17 @@ impl Driver for Cuda {
     fn allocate(&mut self, bytes: u64) -> Result<Memory> {
         // SAFETY: the memory is only ever read by the device.
         let address = check(unsafe { raw::malloc_sync(bytes as usize) })?;
-        Ok(Memory { address, context: self.context.clone() })
+        Ok(Memory { address, on_host: false, context: self.context.clone() })
+    }
+
+    fn alarm(&self) -> Option<Arc<Memory>> {
+        Some(self.alarm.clone())
+    }
+
+    fn take_alarm(&mut self) -> bool {
+        let word = std::ptr::with_exposed_provenance_mut::<u32>(self.alarm.address as usize);
+        // SAFETY: it is a live word of host memory, and no kernel is running.
+        unsafe { AtomicU32::from_ptr(word) }.swap(0, Ordering::SeqCst) != 0
     }
 
     fn compile(&mut self, kernel: &Kernel) -> Result<Program> {

@@ -102,6 +102,17 @@ impl<'a, D: Driver> Call<'a, D> {
         Ok(())
     }
 
+    /// The word through which a kernel calls for the host, if the device has one.
+    pub fn alarm(&self) -> Option<Region<'a, D::Memory>> {
+        self.gpu.alarm.as_deref().map(|memory| Region { memory, offset: 0, bytes: 4 })
+    }
+
+    /// Waits for the queued work, and tells whether any of it may have set the alarm.
+    pub fn take_alarm(&mut self) -> Result<bool> {
+        self.wait()?;
+        Ok(self.queue.driver.take_alarm())
+    }
+
     pub fn copy(&mut self, from: Region<'_, D::Memory>, to: Region<'_, D::Memory>) -> Result<()> {
         self.busy = true;
         self.queue.driver.copy(from.part(0, to.bytes), to)

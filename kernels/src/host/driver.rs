@@ -1,5 +1,6 @@
 //! What a GPU backend must supply.
 
+use std::sync::Arc;
 use tilewright_core::{Kernel, Result, fit::Grid};
 
 /// Host buffers that transfers pass through in turn.
@@ -59,6 +60,17 @@ pub trait Driver: Send + 'static {
 
     /// Allocates `bytes` bytes, which may hold anything.
     fn allocate(&mut self, bytes: u64) -> Result<Self::Memory>;
+
+    /// One word of host memory that kernels can write, if the device can reach any. A kernel
+    /// sets it when the host has something to download, which usually saves that download.
+    fn alarm(&self) -> Option<Arc<Self::Memory>> {
+        None
+    }
+
+    /// Whether the alarm is set, or might be. Resets it. No launch may be running.
+    fn take_alarm(&mut self) -> bool {
+        true
+    }
 
     /// Compiles a kernel.
     fn compile(&mut self, kernel: &Kernel) -> Result<Self::Program>;

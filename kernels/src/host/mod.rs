@@ -30,6 +30,7 @@ struct Shared<D: Driver> {
     adapter: Adapter,
     device: Device,
     trace: bool,
+    alarm: Option<Arc<D::Memory>>,
     ledger: Arc<Ledger<D::Memory>>,
     queue: Mutex<Queue<D>>,
 }
@@ -52,8 +53,16 @@ impl<D: Driver> Gpu<D> {
     /// the profile in `options`. At most `free_bytes` are used, whatever the options say.
     pub fn new(driver: D, adapter: Adapter, device: Device, free_bytes: u64, options: &Options) -> Self {
         let budget = device.budget(options.memory).min(free_bytes);
+        let alarm = driver.alarm();
         let queue = Mutex::new(Queue { programs: HashMap::new(), driver, stage: 0 });
-        Self(Arc::new(Shared { adapter, device, trace: options.trace, ledger: Ledger::new(budget), queue }))
+        Self(Arc::new(Shared {
+            adapter,
+            device,
+            trace: options.trace,
+            alarm,
+            ledger: Ledger::new(budget),
+            queue,
+        }))
     }
 
     pub(crate) fn limits(&self) -> &Device {

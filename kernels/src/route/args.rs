@@ -92,7 +92,7 @@ scalars! {
 }
 
 scalars! {
-    HalveArgs {
+    RoundArgs {
         /// Rows or candidates that exist.
         count,
         /// The same, padded.
@@ -127,6 +127,8 @@ scalars! {
         padded,
         block,
         cell_mask,
+        /// The bits of the largest magnitude among all the items.
+        largest,
     }
 }
 

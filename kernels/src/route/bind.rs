@@ -3,7 +3,7 @@
 use super::{
     Dictionary,
     args::{
-        FilterArgs, HalveArgs, MoveArgs, NormArgs, OutputArgs, RescoreArgs, ScoreArgs, SelectArgs, SortArgs,
+        FilterArgs, MoveArgs, NormArgs, OutputArgs, RescoreArgs, RoundArgs, ScoreArgs, SelectArgs, SortArgs,
     },
     entry,
 };
@@ -14,7 +14,7 @@ use crate::{
 use std::ops::Range;
 use tilewright_core::{
     Result,
-    route::{GpuRoutePlan, Rank, RouteLaunch, Slot, Step},
+    route::{GpuRoutePlan, Rank, RoundedLayout, RouteLaunch, Slot, Step},
 };
 
 /// One shard of a dictionary, on the device.
@@ -40,16 +40,20 @@ impl<'a, D: Driver> Shard<'a, D> {
         if self.dictionary.plan.shape.bias { self.range.len() * self.vectors() } else { 0 }
     }
 
-    fn halve_args(&self, count: usize, padded: usize, chunks: usize) -> HalveArgs {
+    fn largest(&self) -> usize {
+        self.dictionary.items.largest().to_bits() as usize
+    }
+
+    fn round_args(&self, count: usize, padded: usize, chunks: usize) -> RoundArgs {
         let rank = self.dictionary.plan.shape.rank;
-        HalveArgs {
+        RoundArgs {
             count,
             padded,
             block: rank.block(),
             vectors: self.vectors(),
             chunks,
             bias_at: self.bias_at(),
-            largest: self.dictionary.items.largest().to_bits() as usize,
+            largest: self.largest(),
             l2: usize::from(rank == Rank::L2),
             norms: usize::from(matches!(rank, Rank::Block(_))),
         }
@@ -67,17 +71,21 @@ fn launch<D: Driver>(
     unsafe { call.launch(launch, arrays, &scalars) }
 }
 
-/// Makes a shard's f16 copy, offsets and bounds.
-pub fn halve_items<D: Driver>(
+/// Makes a rounded copy of a shard, its bounds, and the shard's offsets.
+pub fn round_items<D: Driver>(
     call: &mut Call<'_, D>,
     step: &RouteLaunch,
+    layout: RoundedLayout,
     shard: &Shard<'_, D>,
 ) -> Result<()> {
-    let plan = &shard.dictionary.plan;
-    let half = plan.half.expect("the step belongs to a dictionary with an f16 copy");
-    call.clear(shard.get(Slot::Bounds))?;
-    let args = shard.halve_args(shard.range.len() / plan.shape.rank.block(), half.candidates, half.chunks);
-    launch(call, step, &Slot::DICTIONARY.map(|slot| shard.get(slot)), args)
+    let [rounded, bounds] = layout.precision.slots().map(|slot| shard.get(slot));
+    call.clear(bounds)?;
+    let args = shard.round_args(
+        shard.range.len() / shard.dictionary.plan.shape.rank.block(),
+        layout.candidates,
+        layout.chunks,
+    );
+    launch(call, step, &[shard.get(Slot::Items), rounded, shard.get(Slot::Offsets), bounds], args)
 }
 
 /// What the steps of one batch against one shard work on.
@@ -207,8 +215,8 @@ impl<'a, D: Driver> Bindings<'a, D> {
                 &[self.get(Slot::Lists), self.outputs[2], self.get(Slot::Tally)],
                 output(rows),
             ),
-            Step::HalveItems => halve_items(call, step, &self.shard),
-            Step::HalveRows { rows } | Step::Filter { rows } | Step::Rescore { rows, .. } => {
+            Step::RoundItems(layout) => round_items(call, step, layout, &self.shard),
+            Step::RoundRows { rows } | Step::Filter { rows } | Step::Rescore { rows, .. } => {
                 self.launch_filter(call, step, rows)
             }
         }
@@ -219,16 +227,17 @@ impl<'a, D: Driver> Bindings<'a, D> {
             (self.plan.filter().expect("the step belongs to a plan with a filter"), &self.shard);
         let (rank, kept) = (self.plan.shape.dictionary.rank, self.plan.scan.kept);
         let (block, groups, cell_mask) = (rank.block(), filter.groups, filter.cell_mask() as usize);
-        let (candidates, chunks) = (shard.range.len() / block, filter.half.chunks);
-        let (half_rows, margins, keys) =
-            (self.get(Slot::HalfRows), self.get(Slot::Margins), self.get(Slot::Scores));
+        let (candidates, chunks) = (shard.range.len() / block, filter.layout.chunks);
+        let (rounded_rows, margins, keys) =
+            (self.get(Slot::RoundedRows), self.get(Slot::Margins), self.get(Slot::Scores));
+        let [rounded_items, bounds] = filter.layout.precision.slots().map(|slot| shard.get(slot));
         match step.step {
-            Step::HalveRows { .. } => {
-                let args = shard.halve_args(rows, filter.padded_rows(rows), chunks);
+            Step::RoundRows { .. } => {
+                let args = shard.round_args(rows, filter.padded_rows(rows), chunks);
                 launch(
                     call,
                     step,
-                    &[self.padded_rows(), shard.get(Slot::Bounds), half_rows, margins, self.get(Slot::Tally)],
+                    &[self.padded_rows(), bounds, rounded_rows, margins, self.get(Slot::Tally)],
                     args,
                 )
             }
@@ -242,14 +251,15 @@ impl<'a, D: Driver> Bindings<'a, D> {
                     steps: filter.steps,
                     chunks,
                     candidates,
-                    padded: filter.half.candidates,
+                    padded: filter.layout.candidates,
                     block,
                     cell_mask,
+                    largest: shard.largest(),
                 };
                 launch(
                     call,
                     step,
-                    &[half_rows, margins, shard.get(Slot::HalfItems), shard.get(Slot::Offsets), keys],
+                    &[rounded_rows, margins, rounded_items, shard.get(Slot::Offsets), keys],
                     args,
                 )
             }
@@ -275,6 +285,7 @@ impl<'a, D: Driver> Bindings<'a, D> {
                 };
                 let [lists, flagged, tally] =
                     [Slot::Lists, Slot::Flagged, Slot::Tally].map(|slot| self.get(slot));
+                let alarm = call.alarm().unwrap_or(tally);
                 let (items, [indices, scores, counts]) = (shard.get(Slot::Items), self.outputs);
                 launch(
                     call,
@@ -287,6 +298,7 @@ impl<'a, D: Driver> Bindings<'a, D> {
                         lists,
                         flagged,
                         tally,
+                        alarm,
                         indices,
                         scores,
                         counts,

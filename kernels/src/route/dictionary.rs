@@ -32,8 +32,8 @@ impl<'a, D: Driver> Dictionary<'a, D> {
         for (index, range) in plan.shards.ranges().enumerate().filter(|_| plan.resident) {
             let shard = Shard { dictionary: &dictionary, buffers: &dictionary.shards, copy: index, range };
             dictionary.upload(&mut call, shard.get(Slot::Items), shard.range.clone())?;
-            if let Some(launch) = plan.halve(gpu.limits())? {
-                bind::halve_items(&mut call, &launch, &shard)?;
+            for layout in plan.rounded() {
+                bind::round_items(&mut call, &plan.round(layout, gpu.limits())?, layout, &shard)?;
             }
         }
         call.wait()?;

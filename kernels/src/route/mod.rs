@@ -63,8 +63,8 @@ pub(crate) fn define(kernel: &RouteKernel, mut s: Signature) -> Option<KernelDef
             let flagged = if motion == Motion::Pad { from.clone() } else { s.input() };
             s.body::<MoveArgs>(|k, args| moves::move_rows::expand(k, from, to, flagged, args, motion))
         }
-        RouteKernel::HalveItems { .. }
-        | RouteKernel::HalveRows { .. }
+        RouteKernel::RoundItems { .. }
+        | RouteKernel::RoundRows { .. }
         | RouteKernel::Filter(_)
         | RouteKernel::Rescore { .. } => return None,
     })

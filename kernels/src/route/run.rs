@@ -131,7 +131,7 @@ impl<'a, 'gpu, D: Driver> Run<'a, 'gpu, D> {
     /// Scans the rows that the filter flagged in this step, and writes the batch's answer again.
     fn rescan(&mut self, step: usize) -> Result<()> {
         let (plan, (batch, shard, last)) = (self.plan, self.locate(step));
-        let flagged = self.read_tally()?[0] as usize;
+        let flagged = if self.call.take_alarm()? { self.read_tally()?[0] as usize } else { 0 };
         if flagged > 0 {
             if self.flagged == 0 {
                 self.call.clear(self.buffers.get(Slot::Tally, 0))?;

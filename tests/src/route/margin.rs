@@ -13,6 +13,7 @@ use crate::data::{matrix, normal};
 use tilewright::route::Rank;
 
 const ITEMS: usize = 2_048;
+const BYTE_ITEMS: usize = 360_012;
 const WINNER: usize = 1_001;
 const DECOYS: [usize; 3] = [5, 770, 2_040];
 /// The gap between f16 values from 1 to 2.
@@ -84,8 +85,53 @@ fn outliers(rows: usize, dim: usize) -> Problem {
     problem
 }
 
+/// A dictionary large enough to be kept in bytes as well.
+fn large(rows: usize, dim: usize) -> Problem {
+    Problem::new(normal(rows * dim, 13), normal(BYTE_ITEMS * dim, 14), dim, 5)
+}
+
+/// As [`item_rounding`], in steps of 1/127. Each item comes `block` times over, so that the
+/// errors of a block's scores all point the same way.
+fn byte_rounding(block: usize) -> Problem {
+    let quanta = |item: usize, column: usize| match item / block {
+        0 => {
+            if column % 2 == 0 {
+                127.0
+            } else {
+                -127.0
+            }
+        }
+        WINNER => 100.49,
+        decoy if DECOYS.contains(&decoy) => {
+            if column < 8 {
+                100.0
+            } else {
+                100.51
+            }
+        }
+        other => ((other * 31 + column * 17) % 161) as f32 - 80.0,
+    };
+    let items = matrix(BYTE_ITEMS, 128, |item, column| quanta(item, column) / 127.0);
+    Problem {
+        rank: if block > 1 { Rank::Block(block) } else { Rank::Dot },
+        ..Problem::new(vec![1.0; 128], items, 128, 1)
+    }
+}
+
+fn byte_cases() -> Vec<Case> {
+    let mut cases: Vec<_> = by_ranking("margin: bytes", || large(8, 100)).collect();
+    cases.push(Case::new("margin: bytes, one long row", || large(1, 300)));
+    for block in [1, 4] {
+        let case =
+            Case::new(format!("margin: byte rounding, blocks of {block}"), move || byte_rounding(block));
+        cases.push(case.expect(Expect::Indices(vec![WINNER as u32])));
+    }
+    let in_bytes = || Expect::Plan("the byte filter", |plan| plan.variant() == "tensor-core-bytes");
+    cases.into_iter().map(|case| case.expect(in_bytes())).collect()
+}
+
 pub fn cases() -> Vec<Case> {
-    let mut cases = Vec::new();
+    let mut cases = byte_cases();
     for (rows, dim) in [(1, 64), (260, 768), (40, 4_096)] {
         let contests: [(&str, fn(usize, usize) -> Problem); 4] = [
             ("item rounding", item_rounding),

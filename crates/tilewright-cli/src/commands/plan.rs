@@ -32,7 +32,11 @@ pub enum Job {
 
 pub fn run(job: &Job, settings: &Settings) -> Result<Printed> {
     let &Job::Route { rows, items, dim, ranking: Ranking { top, rank }, bias } = job;
-    let shape = RouteShape { rows, top, dictionary: DictionaryShape { items, dim, rank, bias } };
+    let shape = RouteShape {
+        rows,
+        top,
+        dictionary: DictionaryShape { bias, ..DictionaryShape::new(items, dim, rank) },
+    };
     shape.validate()?;
     let (summary, adapter, notes) = match settings.profile()? {
         Some(profile) if settings.backend() != Some(BackendKind::Cpu) => {

@@ -12,14 +12,18 @@ pub enum Slot {
     HalfItems,
     /// What the filter adds to each item's score.
     Offsets,
-    /// The largest norm, rounding error and offset in a shard.
-    Bounds,
+    /// The largest norm, f16 rounding error and offset in a shard.
+    HalfBounds,
+    /// A shard in bytes.
+    ByteItems,
+    /// The bounds of that copy.
+    ByteBounds,
     /// A batch of rows, where the caller's buffer cannot be bound in place.
     Rows,
     /// The batch, padded to a multiple of four values.
     PaddedRows,
-    /// The batch in f16.
-    HalfRows,
+    /// The batch, rounded for the filter.
+    RoundedRows,
     /// Each row's scale and error margin.
     Margins,
     /// A tile of scores, or the filter's best three of each group.
@@ -52,11 +56,12 @@ pub enum Slot {
 
 impl Slot {
     /// The buffers of a shard.
-    pub const DICTIONARY: [Self; 4] = [Self::Items, Self::HalfItems, Self::Offsets, Self::Bounds];
+    pub const DICTIONARY: [Self; 6] =
+        [Self::Items, Self::HalfItems, Self::Offsets, Self::HalfBounds, Self::ByteItems, Self::ByteBounds];
     /// The buffers that are neither inputs, outputs nor the dictionary.
     pub const SCRATCH: [Self; 10] = [
         Self::PaddedRows,
-        Self::HalfRows,
+        Self::RoundedRows,
         Self::Margins,
         Self::Scores,
         Self::Norms,
@@ -85,10 +90,12 @@ impl Slot {
             Self::Items => "a shard of items",
             Self::HalfItems => "a shard in f16",
             Self::Offsets => "a shard's offsets",
-            Self::Bounds => "a shard's bounds",
+            Self::HalfBounds => "a shard's f16 bounds",
+            Self::ByteItems => "a shard in bytes",
+            Self::ByteBounds => "a shard's byte bounds",
             Self::Rows => "a batch of rows",
             Self::PaddedRows => "the padded batch",
-            Self::HalfRows => "the batch in f16",
+            Self::RoundedRows => "the rounded batch",
             Self::Margins => "the batch's margins",
             Self::Scores => "a tile of scores",
             Self::Norms => "a tile of norms",
@@ -120,7 +127,7 @@ impl GpuRoutePlan {
         let bytes = match slot {
             Slot::Rows => word_bytes([rows, dim]),
             Slot::PaddedRows if pitch != dim => word_bytes([rows, pitch]),
-            Slot::HalfRows => filter.map_or(0, |filter| filter.half_row_bytes(rows)),
+            Slot::RoundedRows => filter.map_or(0, |filter| filter.rounded_row_bytes(rows)),
             Slot::Margins => filter.map_or(0, |filter| word_bytes([filter.padded_rows(rows), 2])),
             Slot::Scores => filter.map_or(0, |filter| filter.key_bytes(rows)).max(tile_bytes),
             Slot::Norms if scan.norms => tile_bytes / scan.block as u64,

@@ -1,6 +1,8 @@
 //! How a dictionary lies on a GPU: its shards, and whether they stay there.
 
-use super::{DictionaryShape, FilterTile, Rank, RouteKernel, RouteLaunch, Slot, Step, word_bytes};
+use super::{
+    DictionaryShape, Precision, Rank, RoundedLayout, RouteKernel, RouteLaunch, Slot, Step, word_bytes,
+};
 use crate::{
     Allocation, Device, Kernel, Launch, Limit, Refusal, Result,
     fit::{Grid, Split},
@@ -16,31 +18,9 @@ pub struct DictionaryPlan {
     /// Whether every shard stays on the device. If not, each batch of rows uploads them in turn.
     pub resident: bool,
     /// The f16 copy of each shard, if the tensor-core filter may run.
-    pub half: Option<HalfLayout>,
-}
-
-/// The f16 copy of a shard: for each chunk of 64 values, for each member of a block, one
-/// 128-byte line for each candidate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct HalfLayout {
-    /// Chunks in a vector.
-    pub chunks: usize,
-    /// Candidates, padded so that a cube's run of groups is always whole.
-    pub candidates: usize,
-}
-
-impl HalfLayout {
-    const PADDING: usize = 16;
-
-    /// Units that share a vector when it is rounded.
-    pub(super) fn lanes(self) -> u32 {
-        if self.chunks <= 2 { 8 } else { 32 }
-    }
-
-    /// Cubes that round `vectors` vectors.
-    pub(super) fn cubes(self, vectors: usize) -> u64 {
-        vectors.div_ceil((RouteKernel::HALVE_UNITS / self.lanes()) as usize) as u64
-    }
+    pub half: Option<RoundedLayout>,
+    /// The copy of each shard in bytes, if the filter may use it for a few rows.
+    pub byte: Option<RoundedLayout>,
 }
 
 impl DictionaryPlan {
@@ -67,18 +47,34 @@ impl DictionaryPlan {
         let smallest = || Self::cut(shape, 1, shape.candidates() <= 2, false);
         let plan = plans.find(|plan| plan.bytes() <= room).unwrap_or_else(smallest);
         Limit::Memory.check("the smallest shard of the dictionary", plan.bytes(), budget)?;
-        Ok(plan)
+        Ok(plan.with_bytes(room))
     }
 
     fn cut(shape: &DictionaryShape, most_candidates: u64, resident: bool, half: bool) -> Self {
         let most = usize::try_from(most_candidates).unwrap_or(usize::MAX);
         let candidates = Split::even(shape.candidates(), most, 1).piece();
-        let half = (half && candidates >= super::filter::MIN_CANDIDATES).then(|| HalfLayout {
-            chunks: shape.dim.div_ceil(FilterTile::DEPTH),
-            candidates: candidates.next_multiple_of(HalfLayout::PADDING),
-        });
+        let half = half && candidates >= super::filter::MIN_CANDIDATES;
+        let half = half.then(|| RoundedLayout::new(Precision::Half, shape.dim, candidates));
         let shards = Split::new(shape.items, candidates * shape.rank.block());
-        Self { shape: *shape, shards, resident, half }
+        Self { shape: *shape, shards, resident, half, byte: None }
+    }
+
+    /// Adds a copy in bytes, if a search with one row would gain from it and it fits in `room`.
+    fn with_bytes(self, room: u64) -> Self {
+        const USUAL_TOP: usize = 10;
+        let pays = |half: &RoundedLayout| {
+            self.resident && Precision::bytes_pay(&self.shape, half.candidates, USUAL_TOP)
+        };
+        let byte = self
+            .half
+            .filter(pays)
+            .map(|half| RoundedLayout::new(Precision::Byte, self.shape.dim, half.candidates));
+        Some(Self { byte, ..self }).filter(|plan| plan.bytes() <= room).unwrap_or(self)
+    }
+
+    /// The rounded copies of each shard.
+    pub fn rounded(&self) -> impl Iterator<Item = RoundedLayout> + use<> {
+        self.half.into_iter().chain(self.byte)
     }
 
     /// Values between two items or two padded rows: `dim`, rounded up to a multiple of four.
@@ -101,15 +97,16 @@ impl DictionaryPlan {
         let copies =
             |streamed: usize| self.shards.count().min(if self.resident { usize::MAX } else { streamed });
         let block = self.shape.rank.block();
-        match (slot, self.half) {
-            (Slot::Items, _) => slot.of(self.shard_bytes(self.shards.piece()), copies(2)),
-            (Slot::HalfItems, Some(half)) => {
-                slot.of(word_bytes([half.chunks, block, half.candidates, 32]), copies(1))
+        let rounded = self.rounded().find(|layout| layout.precision.slots().contains(&slot));
+        match (slot, rounded, self.half) {
+            (Slot::Items, ..) => slot.of(self.shard_bytes(self.shards.piece()), copies(2)),
+            (Slot::HalfItems | Slot::ByteItems, Some(layout), _) => {
+                slot.of(layout.bytes(block * layout.candidates), copies(1))
             }
-            (Slot::Offsets, Some(half)) => {
+            (Slot::HalfBounds | Slot::ByteBounds, Some(_), _) => slot.of(16, copies(1)),
+            (Slot::Offsets, _, Some(half)) => {
                 slot.of(word_bytes([if self.has_offsets() { block * half.candidates } else { 4 }]), copies(1))
             }
-            (Slot::Bounds, Some(_)) => slot.of(16, copies(1)),
             _ => slot.of(0, 0),
         }
     }
@@ -119,12 +116,12 @@ impl DictionaryPlan {
         Allocation::sum(Slot::DICTIONARY.map(|slot| self.allocation(slot)))
     }
 
-    /// The launch that makes a shard's f16 copy, if it has one.
-    pub fn halve(&self, device: &Device) -> Result<Option<RouteLaunch>, Refusal> {
-        let Some(half) = self.half else { return Ok(None) };
-        let kernel = Kernel::Route(RouteKernel::HalveItems { lanes: half.lanes() });
-        let grid = device.grid_for(&kernel, half.cubes(half.candidates * self.shape.rank.block()))?;
-        Ok(Some(Launch { kernel, grid, step: Step::HalveItems }))
+    /// The launch that makes one of a shard's [`rounded`](Self::rounded) copies.
+    pub fn round(&self, layout: RoundedLayout, device: &Device) -> Result<RouteLaunch, Refusal> {
+        let kernel =
+            Kernel::Route(RouteKernel::RoundItems { precision: layout.precision, lanes: layout.lanes() });
+        let grid = device.grid_for(&kernel, layout.cubes(layout.candidates * self.shape.rank.block()))?;
+        Ok(Launch { kernel, grid, step: Step::RoundItems(layout) })
     }
 }
 
@@ -139,7 +136,7 @@ fn half_candidates(shape: &DictionaryShape, device: &Device) -> u64 {
     }
     let block = shape.rank.block();
     let by_binding =
-        device.max_array_bytes() / word_bytes([shape.dim.div_ceil(FilterTile::DEPTH), block, 32]);
+        device.max_array_bytes() / RoundedLayout::new(Precision::Half, shape.dim, 0).bytes(block);
     let most = by_binding.min(Grid::capacity(&device.limits) / block as u64);
-    most - most % HalfLayout::PADDING as u64
+    most - most % RoundedLayout::PADDING as u64
 }

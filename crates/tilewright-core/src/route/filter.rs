@@ -1,4 +1,4 @@
-//! The tensor-core filter: f16 scores pick candidates, and f32 rescoring ranks them.
+//! The tensor-core filter: rounded scores pick candidates, and f32 rescoring ranks them.
 //!
 //! A shard's candidates are dealt into groups like cards: candidate `c` goes to group
 //! `c % groups`, so similar neighbours part. The filter keeps each group's best three scores.
@@ -6,8 +6,8 @@
 //! groups to make that rare.
 
 use super::{
-    DictionaryPlan, DictionaryShape, FilterKernel, FilterTile, Fold, HalfLayout, PoolShape, Rank,
-    RouteKernel, word_bytes,
+    DictionaryPlan, DictionaryShape, FilterKernel, FilterTile, Fold, PoolShape, Precision, Rank,
+    RoundedLayout, RouteKernel, word_bytes,
 };
 use crate::{Device, Kernel};
 
@@ -23,8 +23,8 @@ const POOL_UNITS: [usize; 6] = [32, 64, 128, 256, 512, 1024];
 pub struct FilterPlan {
     /// The filter's variant.
     pub kernel: FilterKernel,
-    /// The layout of the f16 items.
-    pub half: HalfLayout,
+    /// The copy of the items that it reads.
+    pub layout: RoundedLayout,
     /// Groups in a shard.
     pub groups: usize,
     /// Candidates in a group.
@@ -45,8 +45,8 @@ pub struct FilterPlan {
 
 /// Why no route against this dictionary can use the filter.
 pub(super) fn obstacle(shape: &DictionaryShape, device: &Device) -> Option<&'static str> {
-    let halve = Kernel::Route(RouteKernel::HalveItems { lanes: 32 });
-    if !device.capabilities.tensor_cores || device.plane_width() != Some(32) || device.admit(&halve).is_err()
+    let round = Kernel::Route(RouteKernel::RoundItems { precision: Precision::Half, lanes: 32 });
+    if !device.capabilities.tensor_cores || device.plane_width() != Some(32) || device.admit(&round).is_err()
     {
         Some("no usable tensor cores")
     } else if !(16..=1 << 16).contains(&shape.dim) {
@@ -75,6 +75,10 @@ impl FilterPlan {
         }
         let processors = device.processors.unwrap_or(128).max(1) as usize;
         let tile = choose_tile(rows, device).ok_or("no filter tile fits the device")?;
+        let few = rows <= Precision::BYTE_ROWS && tile.rows() == 16;
+        let layout =
+            dictionary.byte.filter(|_| few && Precision::bytes_pay(&shape, candidates, kept)).unwrap_or(half);
+        let survivors = layout.precision.survivors(&shape, candidates, kept);
         let cell = if matches!(shape.rank, Rank::Block(_)) {
             1
         } else {
@@ -85,22 +89,22 @@ impl FilterPlan {
             Rank::Abs => Fold::MaxAbs(cell),
             Rank::Block(_) => Fold::Squares,
         };
-        let kernel = variant(tile, fold, dictionary.has_offsets(), device);
+        let kernel = variant(tile, layout.precision, fold, dictionary.has_offsets(), device);
         let resident = (device.limits.max_shared_bytes / tile.shared_bytes()).min(8 / tile.planes()).max(1);
         let cubes = processors * resident;
 
         // A few rows leave the device idle, so their cubes are large and skip what saves only work.
         let few_rows = rows < 4 * processors;
-        let staged = shape.dim > FilterTile::DEPTH;
+        let staged = shape.dim > 64;
         let units = if few_rows { 256 } else { kept.saturating_mul(cell * block) / 2 };
-        let pool = choose_pool(units.min(256).max(2 * kept), kept, block, staged, device)
+        // The pool holds four entries for each unit, which is room for six times the usual survivors.
+        let pool = choose_pool(units.min(256).max((1.5 * survivors) as usize), kept, block, staged, device)
             .ok_or("top or the block is too large for a rescoring cube")?;
         let tightens = !few_rows && cell * block * shape.dim > 256;
 
         // With c survivors in g groups, c³/6g² groups hold three. Rescoring those should add
         // under a twentieth to the work.
         let cells = candidates / cell;
-        let survivors = 1.25 * kept as f64 + 2.0;
         let sparse = (3.3 * survivors * survivors * cells as f64).cbrt() as usize;
         let fewest_groups = sparse.max(4 * kept).max(candidates.div_ceil(GROUP_CANDIDATES));
         let row_tiles = rows.div_ceil(tile.rows());
@@ -113,19 +117,19 @@ impl FilterPlan {
             let groups = candidates.div_ceil(rounds.max(1)).next_multiple_of(tile.groups());
             (rounds > 0).then_some(Self {
                 kernel,
-                half,
+                layout,
                 groups,
                 rounds,
                 steps,
                 cubes,
                 pool,
                 staged,
-                whole_groups: (kept / 2).max(8),
+                whole_groups: (survivors as usize / 3).clamp(8, pool.units / 2),
                 tightens,
             })
         };
         // The last wave of tiles should be nearly full. Each tile costs about a stage to close.
-        let stages_in_all = |plan: &Self| plan.tiles(rows).div_ceil(cubes) * (plan.steps * half.chunks + 1);
+        let stages_in_all = |plan: &Self| plan.tiles(rows).div_ceil(cubes) * (plan.steps * layout.chunks + 1);
         let choices = (most_steps.div_ceil(2)..=most_steps).rev().take(32).filter_map(with_steps);
         choices.min_by_key(stages_in_all).ok_or("no filter tile fits the device")
     }
@@ -145,8 +149,8 @@ impl FilterPlan {
         self.rounds.div_ceil(self.kernel.fold.cell()).next_power_of_two() as u32 - 1
     }
 
-    pub(super) fn half_row_bytes(&self, rows: usize) -> u64 {
-        word_bytes([self.padded_rows(rows), self.half.chunks, 32])
+    pub(super) fn rounded_row_bytes(&self, rows: usize) -> u64 {
+        self.layout.bytes(self.padded_rows(rows))
     }
 
     pub(super) fn key_bytes(&self, rows: usize) -> u64 {
@@ -156,14 +160,35 @@ impl FilterPlan {
 
 /// Measured on an H200: the copy engine slows a tile that is bound by memory by a tenth, and
 /// slack between the planes of the tallest tile speeds it up by a sixth.
-fn variant(tile: FilterTile, fold: Fold, offsets: bool, device: &Device) -> FilterKernel {
+fn variant(
+    tile: FilterTile,
+    precision: Precision,
+    fold: Fold,
+    offsets: bool,
+    device: &Device,
+) -> FilterKernel {
     let bulk = device.capabilities.bulk_copy && tile.rows() > 16;
-    FilterKernel { tile, fold, offsets, bulk, slack: usize::from(tile.stages > 3 && tile.planes() > 4) }
+    FilterKernel {
+        tile,
+        precision,
+        fold,
+        offsets,
+        bulk,
+        slack: usize::from(tile.stages > 3 && tile.planes() > 4),
+    }
 }
 
 fn tiles(device: &Device) -> impl Iterator<Item = FilterTile> + '_ {
     let fits = |&tile: &FilterTile| {
-        device.admit(&Kernel::Route(RouteKernel::Filter(variant(tile, Fold::Squares, false, device)))).is_ok()
+        device
+            .admit(&Kernel::Route(RouteKernel::Filter(variant(
+                tile,
+                Precision::Half,
+                Fold::Squares,
+                false,
+                device,
+            ))))
+            .is_ok()
     };
     FilterTile::ALL.into_iter().filter_map(|tile| tile.fitted(device)).filter(fits)
 }
@@ -202,14 +227,22 @@ pub(super) fn variants(device: &Device) -> Vec<RouteKernel> {
     if !device.capabilities.tensor_cores {
         return all;
     }
-    for lanes in [8, 32] {
-        all.extend([RouteKernel::HalveItems { lanes }, RouteKernel::HalveRows { lanes }]);
+    for precision in [Precision::Half, Precision::Byte] {
+        all.extend([8, 32].map(|lanes| RouteKernel::RoundItems { precision, lanes }));
+        all.extend([8, 32].map(|lanes| RouteKernel::RoundRows { precision, lanes }));
     }
     for flag in [false, true] {
         for tile in tiles(device) {
             let folds =
                 cells(tile).flat_map(|cell| [Fold::Max(cell), Fold::MaxAbs(cell)]).chain([Fold::Squares]);
-            all.extend(folds.map(|fold| RouteKernel::Filter(variant(tile, fold, flag, device))));
+            for fold in folds {
+                let precisions =
+                    [Precision::Half].into_iter().chain((tile.rows() == 16).then_some(Precision::Byte));
+                all.extend(
+                    precisions
+                        .map(|precision| RouteKernel::Filter(variant(tile, precision, fold, flag, device))),
+                );
+            }
         }
         for pool in POOL_UNITS.map(|units| PoolShape::new(units, device)) {
             all.extend([false, true].map(|staged| RouteKernel::Rescore { pool, staged, l2: flag }));

@@ -1,8 +1,8 @@
 //! The whole plan of a route on a GPU: batches of rows against shards of items.
 
 use super::{
-    DictionaryPlan, FilterPlan, Motion, Rank, RouteKernel, RouteLaunch, RouteShape, ScanPlan, Slot, Source,
-    Step, word_bytes,
+    DictionaryPlan, FilterPlan, Motion, Precision, Rank, RouteKernel, RouteLaunch, RouteShape, ScanPlan,
+    Slot, Source, Step, word_bytes,
 };
 use crate::{Device, Kernel, Launch, Limit, Refusal, Result, fit::Split};
 
@@ -78,6 +78,7 @@ impl GpuRoutePlan {
     pub fn variant(&self) -> &'static str {
         match (self.filter(), self.scan.pool) {
             _ if self.shape.is_empty() => "empty",
+            (Some(filter), _) if filter.layout.precision == Precision::Byte => "tensor-core-bytes",
             (Some(filter), _) if filter.kernel.tile.rows() <= 16 => "tensor-core-few-rows",
             (Some(_), _) => "tensor-core",
             (None, None) => "scan-radix",
@@ -119,12 +120,11 @@ impl GpuRoutePlan {
             }
             Step::Merge { rows, .. } => (scan.selector(Source::Lists), *rows as u64),
             Step::Sort { rows, .. } => (RouteKernel::Sort { units }, unit_each(*rows, scan.kept)),
-            Step::HalveItems => {
-                return Ok(self.dictionary.halve(&self.device)?.expect("the dictionary has an f16 copy"));
-            }
-            Step::HalveRows { rows } => {
-                let half = filter().half;
-                (RouteKernel::HalveRows { lanes: half.lanes() }, half.cubes(filter().padded_rows(*rows)))
+            Step::RoundItems(layout) => return self.dictionary.round(*layout, &self.device),
+            Step::RoundRows { rows } => {
+                let layout = filter().layout;
+                let kernel = RouteKernel::RoundRows { precision: layout.precision, lanes: layout.lanes() };
+                (kernel, layout.cubes(filter().padded_rows(*rows)))
             }
             Step::Filter { rows } => {
                 (RouteKernel::Filter(filter().kernel), filter().tiles(*rows).min(filter().cubes) as u64)
@@ -147,10 +147,11 @@ impl GpuRoutePlan {
     pub fn steps(&self, rows: usize, shard: usize) -> impl Iterator<Item = Step> + '_ {
         let (filtered, last) = (self.filter.is_ok(), shard + 1 == self.dictionary.shards.count());
         let pad = shard == 0 && self.dictionary.pitch() != self.shape.dictionary.dim;
-        let halve = filtered && !self.dictionary.resident;
-        let lead = [pad.then_some(Step::Pad { rows }), halve.then_some(Step::HalveItems)];
+        let round =
+            self.filter().filter(|_| !self.dictionary.resident).map(|filter| Step::RoundItems(filter.layout));
+        let lead = [pad.then_some(Step::Pad { rows }), round];
         let filter = filtered.then_some([
-            Step::HalveRows { rows },
+            Step::RoundRows { rows },
             Step::Filter { rows },
             Step::Rescore { rows, last },
         ]);

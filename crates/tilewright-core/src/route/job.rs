@@ -1,7 +1,7 @@
 //! What a route is asked to do.
 
 use crate::{Error, Result};
-use std::{borrow::Cow, fmt, str::FromStr, sync::Arc};
+use std::{fmt, str::FromStr};
 
 /// The most items in a dictionary. The kernels keep an index and a sign in one word.
 pub const MAX_ITEMS: usize = (1 << 31) - 1;
@@ -72,9 +72,17 @@ pub struct DictionaryShape {
     pub rank: Rank,
     /// Whether each has a bias.
     pub bias: bool,
+    /// The largest magnitude among its values, in standard deviations, rounded up. The smaller it
+    /// is, the better the values round to bytes. It affects speed alone.
+    pub crest: u8,
 }
 
 impl DictionaryShape {
+    /// A dictionary with no bias, whose values are spread like normal ones.
+    pub fn new(items: usize, dim: usize, rank: Rank) -> Self {
+        Self { items, dim, rank, bias: false, crest: 6 }
+    }
+
     /// The things ranked: items, or blocks of them.
     pub fn candidates(&self) -> usize {
         self.items / self.rank.block()
@@ -82,7 +90,7 @@ impl DictionaryShape {
 
     /// Rejects shapes that describe no job.
     pub fn validate(&self) -> Result<()> {
-        let Self { items, dim, rank, bias } = *self;
+        let Self { items, dim, rank, bias, .. } = *self;
         let problem = if !(1..=MAX_DIM).contains(&dim) {
             format!("items have {dim} values each; they need from 1 to {MAX_DIM}")
         } else if items > MAX_ITEMS {
@@ -123,7 +131,7 @@ pub struct RouteShape {
 impl RouteShape {
     /// A route with no bias.
     pub fn new(rows: usize, items: usize, dim: usize, top: usize, rank: Rank) -> Self {
-        Self { rows, top, dictionary: DictionaryShape { items, dim, rank, bias: false } }
+        Self { rows, top, dictionary: DictionaryShape::new(items, dim, rank) }
     }
 
     /// The slots that get filled: `top`, or every candidate if there are fewer.
@@ -155,81 +163,8 @@ impl RouteShape {
 
 impl fmt::Display for RouteShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { rows, top, dictionary: DictionaryShape { items, dim, rank, bias } } = *self;
+        let Self { rows, top, dictionary: DictionaryShape { items, dim, rank, bias, .. } } = *self;
         let bias = if bias { " with bias" } else { "" };
         write!(f, "route {rows} rows × {items} items × {dim}, top {top} by {rank}{bias}")
-    }
-}
-
-/// A checked dictionary on the host, borrowed or owned. Clones share the values.
-#[derive(Clone, Debug)]
-pub struct Items<'a> {
-    values: Arc<Cow<'a, [f32]>>,
-    bias: Option<Arc<Cow<'a, [f32]>>>,
-    shape: DictionaryShape,
-    largest: f32,
-}
-
-impl<'a> Items<'a> {
-    /// Takes row-major items of `dim` values each. They must all be finite.
-    pub fn new(values: impl Into<Cow<'a, [f32]>>, dim: usize, rank: Rank) -> Result<Self> {
-        let values = values.into();
-        let items = values.len().checked_div(dim).unwrap_or(0);
-        if dim > 0 && items * dim != values.len() {
-            let len = values.len();
-            return Err(Error::Input(format!("{len} values do not make whole items of {dim}")));
-        }
-        let shape = DictionaryShape { items, dim, rank, bias: false };
-        shape.validate()?;
-        let largest = largest_magnitude(&values).map_err(|at| {
-            let (item, column, value) = (at / dim, at % dim, values[at]);
-            Error::Input(format!("item {item} holds {value} in column {column}; items must be finite in f32"))
-        })?;
-        Ok(Self { values: Arc::new(values), bias: None, shape, largest })
-    }
-
-    /// Adds `bias[i]` to every dot product with item `i`, before anything else is done with it.
-    pub fn with_bias(self, bias: impl Into<Cow<'a, [f32]>>) -> Result<Self> {
-        let bias = bias.into();
-        let shape = DictionaryShape { bias: true, ..self.shape };
-        shape.validate()?;
-        if bias.len() != shape.items {
-            let (len, items) = (bias.len(), shape.items);
-            return Err(Error::Input(format!("the bias has {len} values for {items} items")));
-        }
-        largest_magnitude(&bias).map_err(|item| {
-            Error::Input(format!("the bias of item {item} is {}; it must be finite in f32", bias[item]))
-        })?;
-        Ok(Self { bias: Some(Arc::new(bias)), shape, ..self })
-    }
-
-    /// Its shape.
-    pub fn shape(&self) -> &DictionaryShape {
-        &self.shape
-    }
-
-    /// The items, row-major.
-    pub fn values(&self) -> &[f32] {
-        &self.values
-    }
-
-    /// The bias of each item.
-    pub fn bias(&self) -> Option<&[f32]> {
-        self.bias.as_ref().map(|bias| &bias[..])
-    }
-
-    /// The largest absolute value among the items.
-    pub fn largest(&self) -> f32 {
-        self.largest
-    }
-}
-
-/// The largest absolute value, or the position of the first value that is not finite.
-fn largest_magnitude(values: &[f32]) -> Result<f32, usize> {
-    // Magnitudes order like their bits, with infinity and NaN last, and this loop vectorises.
-    let bits = values.iter().fold(0, |most, value| most.max(value.abs().to_bits() as i32));
-    match f32::from_bits(bits as u32) {
-        largest if largest.is_finite() => Ok(largest),
-        _ => Err(values.iter().take_while(|value| value.is_finite()).count()),
     }
 }

@@ -1,5 +1,6 @@
 //! The route kernels as values: their tile shapes and what they ask of a device.
 
+use super::Precision;
 use crate::{Device, Kernel, fit};
 use std::fmt;
 
@@ -23,10 +24,10 @@ pub enum RouteKernel {
     Count { units: u32 },
     /// Copies rows between arrays.
     Move { units: u32, motion: Motion },
-    /// Rounds items to f16 and bounds their norms, `lanes` units to an item.
-    HalveItems { lanes: u32 },
-    /// Rounds rows to f16 and computes their error margins, `lanes` units to a row.
-    HalveRows { lanes: u32 },
+    /// Rounds items and bounds their norms, `lanes` units to an item.
+    RoundItems { precision: Precision, lanes: u32 },
+    /// Rounds rows and computes their error margins, `lanes` units to a row.
+    RoundRows { precision: Precision, lanes: u32 },
     /// Scores on tensor cores and keeps the best three of each group.
     Filter(FilterKernel),
     /// Rescores a row's candidates in f32, reading them through shared memory if `staged`.
@@ -171,9 +172,6 @@ pub struct FilterTile {
 }
 
 impl FilterTile {
-    /// Values of each row and item in one stage.
-    pub const DEPTH: usize = 64;
-
     /// Every tile, tallest first, with the most stages that it can use.
     pub const ALL: [Self; 4] = [
         Self::new(4, 2, 4, 8, 4),
@@ -263,6 +261,8 @@ impl Fold {
 pub struct FilterKernel {
     /// Its tile.
     pub tile: FilterTile,
+    /// The numbers that it multiplies.
+    pub precision: Precision,
     /// What it ranks.
     pub fold: Fold,
     /// Whether each item adds an offset: its bias, or −‖item‖²/2 for L2.
@@ -274,8 +274,8 @@ pub struct FilterKernel {
 }
 
 impl RouteKernel {
-    /// Units in a cube that rounds vectors to f16.
-    pub const HALVE_UNITS: u32 = 128;
+    /// Units in a cube that rounds rows or items.
+    pub const ROUND_UNITS: u32 = 128;
     /// Items that a plane stages at a time when it rescores, and vectors of each.
     pub const STAGED: usize = 16;
     /// Vectors in a plane's staging area: the items, padded against bank conflicts, then the row.
@@ -291,8 +291,8 @@ impl RouteKernel {
             Self::Emit { .. } => "route_emit",
             Self::Count { .. } => "route_count",
             Self::Move { .. } => "route_move",
-            Self::HalveItems { .. } => "route_halve_items",
-            Self::HalveRows { .. } => "route_halve_rows",
+            Self::RoundItems { .. } => "route_round_items",
+            Self::RoundRows { .. } => "route_round_rows",
             Self::Filter(_) => "route_filter",
             Self::Rescore { .. } => "route_rescore",
         }
@@ -308,7 +308,7 @@ impl RouteKernel {
             | Self::Emit { units }
             | Self::Count { units }
             | Self::Move { units, .. } => units,
-            Self::HalveItems { .. } | Self::HalveRows { .. } => Self::HALVE_UNITS,
+            Self::RoundItems { .. } | Self::RoundRows { .. } => Self::ROUND_UNITS,
             Self::Filter(filter) => 32 * filter.tile.planes() as u32,
         }
     }
@@ -339,9 +339,9 @@ impl RouteKernel {
             | Self::Radix { .. }
             | Self::Move { motion: Motion::Pad, .. } => 2,
             Self::Score { .. } | Self::Emit { .. } | Self::Count { .. } | Self::Move { .. } => 3,
-            Self::HalveItems { .. } => 4,
-            Self::HalveRows { .. } | Self::Filter(_) => 5,
-            Self::Rescore { .. } => 10,
+            Self::RoundItems { .. } => 4,
+            Self::RoundRows { .. } | Self::Filter(_) => 5,
+            Self::Rescore { .. } => 11,
         }
     }
 
@@ -357,6 +357,7 @@ impl fmt::Display for RouteKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let flag = |on: bool, text: &'static str| if on { text } else { "" };
         let lists = |source: Source| flag(source == Source::Lists, " lists");
+        let bytes = |precision| flag(precision == Precision::Byte, " bytes");
         f.write_str(self.name())?;
         match *self {
             Self::Score { tile, l2 } => {
@@ -367,15 +368,17 @@ impl fmt::Display for RouteKernel {
             }
             Self::Radix { source, .. } => f.write_str(lists(source)),
             Self::Move { motion, .. } => write!(f, " {}", format!("{motion:?}").to_lowercase()),
-            Self::HalveItems { lanes } | Self::HalveRows { lanes } => write!(f, " by {lanes}"),
+            Self::RoundItems { precision, lanes } | Self::RoundRows { precision, lanes } => {
+                write!(f, " by {lanes}{}", bytes(precision))
+            }
             Self::Rescore { pool, staged, l2 } => {
                 write!(f, " {}{}{}", pool.units, flag(staged, " staged"), flag(l2, " l2"))
             }
-            Self::Filter(FilterKernel { tile, fold, offsets, bulk, .. }) => {
+            Self::Filter(FilterKernel { tile, precision, fold, offsets, bulk, .. }) => {
                 let (rows, items) = (tile.rows(), tile.groups() * tile.positions());
                 let fold = format!("{fold:?}").to_lowercase();
                 let (offsets, bulk) = (flag(offsets, " offsets"), flag(bulk, " bulk"));
-                write!(f, " {rows}×{items}×{} {fold}{offsets}{bulk}", tile.stages)
+                write!(f, " {rows}×{items}×{} {fold}{offsets}{bulk}{}", tile.stages, bytes(precision))
             }
             _ => Ok(()),
         }

@@ -3,6 +3,7 @@
 //! Every row of a batch owns a *list*: a few slots of `kept` entries each. Slot 0 holds the best
 //! entries so far; the others take the selections from one tile until they are merged into it.
 
+use super::RoundedLayout;
 use crate::Launch;
 use std::ops::Range;
 
@@ -26,10 +27,10 @@ pub enum Step {
     Merge { rows: usize, slots: Range<usize> },
     /// Merges the sorted runs of length `run` in slot `from`, into slot `to`.
     Sort { rows: usize, run: usize, from: usize, to: usize },
-    /// Makes the f16 copy of a shard.
-    HalveItems,
-    /// Makes the f16 copy of the rows, and their margins against a shard.
-    HalveRows { rows: usize },
+    /// Makes a rounded copy of a shard.
+    RoundItems(RoundedLayout),
+    /// Rounds the rows, and finds their margins against a shard.
+    RoundRows { rows: usize },
     /// Keeps the best three approximate scores of each row in each group of a shard.
     Filter { rows: usize },
     /// Rescores the survivors into slot 0, or flags the row for the plain scan. After the `last`

@@ -1,6 +1,6 @@
 //! Route plans in words: each choice and its reason.
 
-use super::{CpuRoutePlan, GpuRoutePlan, ScanPlan};
+use super::{CpuRoutePlan, GpuRoutePlan, Precision, ScanPlan};
 use crate::{Choice, KernelUse, PlanSummary};
 
 impl GpuRoutePlan {
@@ -23,8 +23,11 @@ impl GpuRoutePlan {
         if self.shape.is_empty() {
             return vec![Choice::new("variant", self.variant(), "there is nothing to score")];
         }
-        let path =
-            self.filter.err().unwrap_or("f16 scores filter, f32 rescoring ranks, the scan takes overflow");
+        let path = match self.filter.map(|filter| filter.layout.precision) {
+            Ok(Precision::Half) => "f16 scores filter, f32 rescoring ranks, the scan takes overflow",
+            Ok(Precision::Byte) => "a few rows are bound by memory, so bytes filter and f32 rescoring ranks",
+            Err(why_not) => why_not,
+        };
         let shards = match (self.dictionary.resident, self.dictionary.shards.count()) {
             (true, 1) => "the items fit one binding and stay on the device",
             (true, _) => "each fits a binding; all stay on the device",

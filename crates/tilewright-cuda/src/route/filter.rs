@@ -6,12 +6,13 @@
 
 use super::{
     Eight,
+    margin::quantum_for,
     podium::Podium,
     stages::{Stages, line_of, origin},
 };
 use cubecl::{ir::MatrixIdent, prelude::*};
 use half::f16;
-use tilewright_core::route::{FilterKernel, FilterTile};
+use tilewright_core::route::{FilterKernel, FilterTile, Precision};
 use tilewright_kernels::route::args::FilterArgs;
 
 /// A register of an operand fragment.
@@ -54,13 +55,16 @@ pub fn filter(
             let mut chunks_left = args.chunks;
             loop {
                 let stage = stages.next(rows, items, &args);
-                multiply(&stages.shared, stage, plane_row, plane_group, &mut sums, tile);
+                multiply(&stages.shared, stage, plane_row, plane_group, &mut sums, kernel);
                 chunks_left -= 1;
                 if chunks_left == 0 {
                     break;
                 }
             }
 
+            if comptime!(kernel.precision == Precision::Byte) {
+                join_digits(&mut sums, quantum_for(args.largest as u32), tile);
+            }
             let mut scores = Array::<f32>::new(unit_rows * positions);
             #[unroll]
             for row in 0..unit_rows {
@@ -100,8 +104,9 @@ fn multiply(
     plane_row: usize,
     plane_group: usize,
     sums: &mut Sequence<Sums>,
-    #[comptime] tile: FilterTile,
+    #[comptime] kernel: FilterKernel,
 ) {
+    let tile = comptime!(kernel.tile);
     let mma = cmma::MmaDefinition::<f16, f16, f32>::new(16usize, 8usize, 16usize);
     let lane = UNIT_POS as usize % 32;
     // Each unit names one 16-byte line of the four 8×8 matrices that a load brings in. Columns
@@ -139,13 +144,54 @@ fn multiply(
                 items[1] = both[2 * side + 1];
                 #[unroll]
                 for i in 0..tile.row_fragments {
-                    mma.execute_inplace(
-                        rows.index(i),
-                        &items,
-                        sums.index_mut(comptime!(i * tile.item_fragments + 2 * pair + side)),
-                    );
+                    let sums = sums.index_mut(comptime!(i * tile.item_fragments + 2 * pair + side));
+                    if comptime!(kernel.precision == Precision::Byte) {
+                        multiply_bytes(rows.index(i), &items, sums);
+                    } else {
+                        mma.execute_inplace(rows.index(i), &items, sums);
+                    }
                 }
             }
         }
+    }
+}
+
+/// Fragments of bytes are laid out like those of f16, so the same registers serve. The sums then
+/// hold the bits of integers.
+#[cube]
+fn multiply_bytes(rows: &Array<HalfPair>, items: &Array<HalfPair>, sums: &mut Sums) {
+    let mut whole = Array::<Vector<i32, Const<2>>>::new(2usize);
+    #[unroll]
+    for i in 0..2usize {
+        whole[i] = Vector::reinterpret(sums[i]);
+    }
+    let mma = cmma::MmaDefinition::<i8, i8, i32>::new(16usize, 8usize, 32usize);
+    mma.execute_inplace(&as_bytes(rows, 4usize), &as_bytes(items, 2usize), &mut whole);
+    #[unroll]
+    for i in 0..2usize {
+        sums[i] = Vector::reinterpret(whole[i]);
+    }
+}
+
+#[cube]
+fn as_bytes(fragment: &Array<HalfPair>, #[comptime] registers: usize) -> Array<Vector<i8, Const<4>>> {
+    let mut bytes = Array::<Vector<i8, Const<4>>>::new(registers);
+    #[unroll]
+    for i in 0..registers {
+        bytes[i] = Vector::reinterpret(fragment[i]);
+    }
+    bytes
+}
+
+/// A row in bytes is two digits, eight lines apart, so a unit holds the sums of both. This leaves
+/// the row's score in place of the first.
+#[cube]
+fn join_digits(sums: &mut Sequence<Sums>, quantum: f32, #[comptime] tile: FilterTile) {
+    #[unroll]
+    for fragment in 0..tile.item_fragments {
+        let sums = sums.index_mut(fragment);
+        let high = Vector::<f32, Const<2>>::cast_from(Vector::<i32, Const<2>>::reinterpret(sums[0]));
+        let low = Vector::<f32, Const<2>>::cast_from(Vector::<i32, Const<2>>::reinterpret(sums[1]));
+        sums[0] = fma(high, Vector::new(256.0f32), low) * Vector::new(quantum);
     }
 }

@@ -5,7 +5,7 @@
 
 use super::ABSENT;
 use cubecl::prelude::*;
-use tilewright_kernels::route::args::{HalveArgs, RescoreArgs};
+use tilewright_kernels::route::args::{RescoreArgs, RoundArgs};
 
 /// The unit roundoff of f32.
 const U: f32 = f32::EPSILON / 2.0;
@@ -19,7 +19,13 @@ pub fn scale_for(largest: u32) -> f32 {
     f32::reinterpret(select(largest == 0, 127u32, exponent) << 23)
 }
 
-/// Upper bounds on the norm of a scaled vector and on that of its rounding to f16.
+/// The scaled value of one in a copy of the items in bytes.
+#[cube]
+pub fn quantum_for(largest: u32) -> f32 {
+    f32::reinterpret(largest) * scale_for(largest) / 127.0
+}
+
+/// The norm of a scaled vector, and that of what its rounding lost.
 #[derive(CubeType)]
 pub struct Norms {
     pub whole: f32,
@@ -28,9 +34,9 @@ pub struct Norms {
 
 /// Twice the bound on a row's error against any item of the shard, or [`UNUSABLE`].
 #[cube]
-pub fn margin(row: Norms, row_scale: f32, item: Norms, largest_offset: f32, args: &HalveArgs) -> f32 {
+pub fn margin(row: Norms, row_scale: f32, item: Norms, largest_offset: f32, args: &RoundArgs) -> f32 {
     let item_scale = scale_for(args.largest as u32);
-    let n = f32::cast_from(64 * args.chunks);
+    let n = f32::cast_from((4 * args.vectors).div_ceil(16usize) * 16);
     // Covers f16 subnormals even if they were flushed, and squares that underflowed in the norms.
     let slack = f32::sqrt(n) / 16384.0;
     let (x, x_error) = (row.whole + slack, row.residual + slack);

@@ -1,11 +1,11 @@
-//! The route kernels that only CUDA runs: an f16 filter on tensor cores, and f32 rescoring.
+//! The route kernels that only CUDA runs: a filter on tensor cores, and f32 rescoring.
 
 mod exact;
 mod filter;
-mod halve;
 mod margin;
 mod podium;
 mod rescore;
+mod round;
 mod stages;
 mod survivors;
 
@@ -14,10 +14,10 @@ use half::f16;
 use tilewright_core::{Kernel, route::RouteKernel};
 use tilewright_kernels::{
     Signature,
-    route::args::{FilterArgs, HalveArgs, RescoreArgs},
+    route::args::{FilterArgs, RescoreArgs, RoundArgs},
 };
 
-/// Eight consecutive f16 values: the 16 bytes that one unit moves at a time.
+/// The 16 bytes that one unit moves at a time: eight f16 values, or the bits of 16 bytes.
 type Eight = Vector<f16, Const<8>>;
 
 /// Lower than any approximate score. It stands for an item that does not exist.
@@ -28,17 +28,27 @@ pub fn define(kernel: &Kernel) -> Option<KernelDefinition> {
     let mut s = Signature::new(kernel);
     s.target(cubecl_cuda::CudaRuntime::target_properties());
     Some(match route {
-        RouteKernel::HalveItems { lanes } => {
+        RouteKernel::RoundItems { precision, lanes } => {
             let (items, half, offsets, bounds) = (s.input(), s.output(), s.output(), s.output());
-            s.body::<HalveArgs>(|k, args| {
-                halve::halve_items::expand(k, items, half, offsets, bounds, args, lanes as usize)
+            s.body::<RoundArgs>(|k, args| {
+                round::round_items::expand(k, items, half, offsets, bounds, args, precision, lanes as usize)
             })
         }
-        RouteKernel::HalveRows { lanes } => {
+        RouteKernel::RoundRows { precision, lanes } => {
             let (rows, bounds, half, margins, tally) =
                 (s.input(), s.input(), s.output(), s.output(), s.output());
-            s.body::<HalveArgs>(|k, args| {
-                halve::halve_rows::expand(k, rows, bounds, half, margins, tally, args, lanes as usize)
+            s.body::<RoundArgs>(|k, args| {
+                round::round_rows::expand(
+                    k,
+                    rows,
+                    bounds,
+                    half,
+                    margins,
+                    tally,
+                    args,
+                    precision,
+                    lanes as usize,
+                )
             })
         }
         RouteKernel::Filter(variant) => {
@@ -50,12 +60,12 @@ pub fn define(kernel: &Kernel) -> Option<KernelDefinition> {
         }
         RouteKernel::Rescore { pool, staged, l2 } => {
             let (rows, items, keys, margins) = (s.input(), s.input(), s.input(), s.input());
-            let (lists, flagged, tally) = (s.output(), s.output(), s.output());
+            let (lists, flagged, tally, alarm) = (s.output(), s.output(), s.output(), s.output());
             let (indices, scores, counts) = (s.output(), s.output(), s.output());
             s.body::<RescoreArgs>(|k, args| {
                 rescore::rescore::expand(
-                    k, rows, items, keys, margins, lists, flagged, tally, indices, scores, counts, args,
-                    pool, staged, l2,
+                    k, rows, items, keys, margins, lists, flagged, tally, alarm, indices, scores, counts,
+                    args, pool, staged, l2,
                 );
             })
         }

@@ -23,6 +23,7 @@ pub fn rescore(
     lists: &mut Array<u32>,
     flagged: &mut Array<u32>,
     tally: &mut Array<Atomic<u32>>,
+    alarm: &mut Array<u32>,
     indices: &mut Array<u32>,
     scores: &mut Array<u32>,
     counts: &mut Array<u32>,
@@ -41,6 +42,7 @@ pub fn rescore(
     let (list, merges) = (row * args.kept + unit, args.first != 0);
     if survivors.overflowed | (margin < 0.0) {
         if unit == 0 {
+            alarm[0] = 1;
             flagged[tally[0].fetch_add(1) as usize] = row as u32;
         }
         if (unit < args.kept) & !merges {

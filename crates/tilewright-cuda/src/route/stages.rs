@@ -24,7 +24,7 @@ pub fn origin(tile: usize, args: &FilterArgs, #[comptime] kernel: FilterKernel) 
     )
 }
 
-/// The line of the f16 items at `position` of the run of groups from `group` on. Past the end
+/// The line of the rounded items at `position` of the run of groups from `group` on. Past the end
 /// of the shard it is some other line.
 #[cube]
 pub fn line_of(position: usize, group: usize, args: &FilterArgs, #[comptime] kernel: FilterKernel) -> usize {

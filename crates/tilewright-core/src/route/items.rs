@@ -1,0 +1,90 @@
+//! A dictionary on the host, checked once for every backend.
+
+use super::{DictionaryShape, Rank};
+use crate::{Error, Result};
+use std::{borrow::Cow, sync::Arc};
+
+/// A checked dictionary on the host, borrowed or owned. Clones share the values.
+#[derive(Clone, Debug)]
+pub struct Items<'a> {
+    values: Arc<Cow<'a, [f32]>>,
+    bias: Option<Arc<Cow<'a, [f32]>>>,
+    shape: DictionaryShape,
+    largest: f32,
+}
+
+impl<'a> Items<'a> {
+    /// Takes row-major items of `dim` values each. They must all be finite.
+    pub fn new(values: impl Into<Cow<'a, [f32]>>, dim: usize, rank: Rank) -> Result<Self> {
+        let values = values.into();
+        let items = values.len().checked_div(dim).unwrap_or(0);
+        if dim > 0 && items * dim != values.len() {
+            let len = values.len();
+            return Err(Error::Input(format!("{len} values do not make whole items of {dim}")));
+        }
+        let shape = DictionaryShape::new(items, dim, rank);
+        shape.validate()?;
+        let largest = largest_magnitude(&values).map_err(|at| {
+            let (item, column, value) = (at / dim, at % dim, values[at]);
+            Error::Input(format!("item {item} holds {value} in column {column}; items must be finite in f32"))
+        })?;
+        let shape = DictionaryShape { crest: crest(&values, largest), ..shape };
+        Ok(Self { values: Arc::new(values), bias: None, shape, largest })
+    }
+
+    /// Adds `bias[i]` to every dot product with item `i`, before anything else is done with it.
+    pub fn with_bias(self, bias: impl Into<Cow<'a, [f32]>>) -> Result<Self> {
+        let bias = bias.into();
+        let shape = DictionaryShape { bias: true, ..self.shape };
+        shape.validate()?;
+        if bias.len() != shape.items {
+            let (len, items) = (bias.len(), shape.items);
+            return Err(Error::Input(format!("the bias has {len} values for {items} items")));
+        }
+        largest_magnitude(&bias).map_err(|item| {
+            Error::Input(format!("the bias of item {item} is {}; it must be finite in f32", bias[item]))
+        })?;
+        Ok(Self { bias: Some(Arc::new(bias)), shape, ..self })
+    }
+
+    /// Its shape.
+    pub fn shape(&self) -> &DictionaryShape {
+        &self.shape
+    }
+
+    /// The items, row-major.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// The bias of each item.
+    pub fn bias(&self) -> Option<&[f32]> {
+        self.bias.as_ref().map(|bias| &bias[..])
+    }
+
+    /// The largest absolute value among the items.
+    pub fn largest(&self) -> f32 {
+        self.largest
+    }
+}
+
+/// The largest absolute value, or the position of the first value that is not finite.
+fn largest_magnitude(values: &[f32]) -> Result<f32, usize> {
+    // Magnitudes order like their bits, with infinity and NaN last, and this loop vectorises.
+    let bits = values.iter().fold(0, |most, value| most.max(value.abs().to_bits() as i32));
+    match f32::from_bits(bits as u32) {
+        largest if largest.is_finite() => Ok(largest),
+        _ => Err(values.iter().take_while(|value| value.is_finite()).count()),
+    }
+}
+
+/// `largest` over the standard deviation of a sample of the values, saturating.
+fn crest(values: &[f32], largest: f32) -> u8 {
+    // A large prime step meets every column of any usual width.
+    let step = if values.len() > 1 << 20 { 4_099 } else { 1 };
+    let sample = || values.iter().step_by(step).map(|&value| f64::from(value));
+    let count = sample().len() as f64;
+    let mean = sample().sum::<f64>() / count;
+    let deviation = (sample().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
+    if deviation > 0.0 { (f64::from(largest) / deviation).ceil() as u8 } else { u8::MAX }
+}
