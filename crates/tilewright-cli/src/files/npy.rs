@@ -14,7 +14,10 @@ pub fn layout(bytes: &[u8]) -> Result<Layout> {
     let header = NpyHeader::from_reader(&mut data).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("the file is cut short in its header"),
         _ => {
-            anyhow!("this is not a valid .npy file: {}", error.to_string().lines().next().unwrap_or_default())
+            anyhow!(
+                "the file is cut short, or is not a .npy file: {}",
+                error.to_string().lines().next().unwrap_or_default()
+            )
         }
     })?;
     let dtype = header.dtype();

@@ -10,13 +10,18 @@ use super::{
     podium::Podium,
     stages::{Stages, line_of, origin},
 };
-use cubecl::{ir::MatrixIdent, prelude::*};
+use cubecl::{
+    intrinsic,
+    ir::{ManagedVariable, MatrixIdent, Variable},
+    prelude::*,
+};
 use half::f16;
 use tilewright_core::route::{FilterKernel, FilterTile, Precision};
 use tilewright_kernels::route::args::FilterArgs;
 
 /// A register of an operand fragment.
 type HalfPair = Vector<f16, Const<2>>;
+type FourBytes = Vector<i8, Const<4>>;
 /// A 16×8 fragment of sums, as one unit holds it: two positions of two rows.
 type Sums = Array<Vector<f32, Const<2>>>;
 
@@ -166,21 +171,21 @@ fn multiply_bytes(rows: &Array<HalfPair>, items: &Array<HalfPair>, sums: &mut Su
         whole[i] = Vector::reinterpret(sums[i]);
     }
     let mma = cmma::MmaDefinition::<i8, i8, i32>::new(16usize, 8usize, 32usize);
-    mma.execute_inplace(&as_bytes(rows, 4usize), &as_bytes(items, 2usize), &mut whole);
+    mma.execute_inplace(&as_bytes(rows), &as_bytes(items), &mut whole);
     #[unroll]
     for i in 0..2usize {
         sums[i] = Vector::reinterpret(whole[i]);
     }
 }
 
+/// The same registers under another type. CubeCL loads fragments of bytes on the newest cards
+/// only, and a copy that reinterprets them would take each one apart.
 #[cube]
-fn as_bytes(fragment: &Array<HalfPair>, #[comptime] registers: usize) -> Array<Vector<i8, Const<4>>> {
-    let mut bytes = Array::<Vector<i8, Const<4>>>::new(registers);
-    #[unroll]
-    for i in 0..registers {
-        bytes[i] = Vector::reinterpret(fragment[i]);
-    }
-    bytes
+#[allow(unused_variables, reason = "the intrinsic uses it when the kernel is expanded")]
+fn as_bytes(fragment: &Array<HalfPair>) -> Array<FourBytes> {
+    intrinsic!(|scope| {
+        ManagedVariable::Plain(Variable::new(fragment.expand.kind, FourBytes::as_type(scope))).into()
+    })
 }
 
 /// A row in bytes is two digits, eight lines apart, so a unit holds the sums of both. This leaves

@@ -7,10 +7,7 @@
 //! In bytes, an item is a whole number of quanta. A row is a whole number of two signed digits,
 //! and takes two lines.
 
-use super::{
-    Eight,
-    margin::{Norms, margin, quantum_for, scale_for},
-};
+use super::margin::{Norms, margin, quantum_for, scale_for};
 use cubecl::prelude::*;
 use half::f16;
 use tilewright_core::route::{Precision, RouteKernel};
@@ -18,6 +15,9 @@ use tilewright_kernels::route::{
     args::RoundArgs,
     score::{Four, bias_of},
 };
+
+/// The 16 bytes that one unit writes at a time.
+type Piece = Vector<u32, Const<4>>;
 
 const UNITS: usize = RouteKernel::ROUND_UNITS as usize;
 const BYTE_ROWS: usize = Precision::BYTE_ROWS;
@@ -96,7 +96,7 @@ impl Line {
         &self,
         source: &Array<Four>,
         rounding: &Rounding,
-        out: &mut Array<Eight>,
+        out: &mut Array<Piece>,
         line: usize,
         lines: usize,
         chunks: usize,
@@ -107,7 +107,7 @@ impl Line {
         for piece in
             range_stepped(self.lane(), select(line < lines, 8 * chunks, 0usize), comptime!(self.lanes))
         {
-            let mut words = Vector::<u32, Const<4>>::new(0u32);
+            let mut words = Piece::new(0u32);
             #[unroll]
             for part in 0..comptime!(per_piece / 4) {
                 let vector = piece * comptime!(per_piece / 4) + part;
@@ -125,7 +125,7 @@ impl Line {
                     residual = fma(lost, lost, residual);
                 }
             }
-            out[(piece / 8 * lines + line) * 8 + ((piece ^ line) % 8)] = Eight::reinterpret(words);
+            out[(piece / 8 * lines + line) * 8 + ((piece ^ line) % 8)] = words;
         }
         Norms { whole: self.total(whole), residual: self.total(residual) }
     }
@@ -158,7 +158,7 @@ fn line_number(#[comptime] lanes: usize) -> usize {
 #[cube]
 pub fn round_items(
     items: &Array<Four>,
-    rounded: &mut Array<Eight>,
+    rounded: &mut Array<Piece>,
     offsets: &mut Array<f32>,
     bounds: &mut Array<Atomic<u32>>,
     args: RoundArgs,
@@ -205,7 +205,7 @@ pub fn round_items(
 pub fn round_rows(
     rows: &Array<Four>,
     bounds: &Array<f32>,
-    rounded: &mut Array<Eight>,
+    rounded: &mut Array<Piece>,
     margins: &mut Array<f32>,
     tally: &mut Array<u32>,
     args: RoundArgs,

@@ -1,0 +1,45 @@
+"""demo, devices and plan."""
+
+import os
+
+import pytest
+
+SHAPE = ["--rows", "8192", "--items", "32768", "--dim", "768", "--top", "32"]
+
+
+@pytest.mark.parametrize("backend", ["auto", "cpu", "wgpu"])
+def test_demo(tilewright, backend):
+    printed = tilewright.json("demo", "--backend", backend)
+    route = printed["jobs"]["route"]
+    assert route["checked"] and route["rows_per_second"] > 0 and route["plan"]["variant"] == route["variant"]
+    assert backend in ("auto", printed["backend"])
+    assert printed["hardware"] == (printed["backend"] != "cpu" and "llvmpipe" not in printed["adapter"])
+
+
+def test_devices(tilewright):
+    printed = tilewright.json("devices")
+    listed = {entry["backend"] for entry in printed["devices"] + printed["unavailable"]}
+    assert listed == {"cuda", "wgpu", "cpu"} and printed["backend"] in listed
+    text = tilewright.run("devices").stdout
+    assert all(profile["name"] in text for profile in printed["profiles"]) and "CC BY 4.0" in text
+
+
+def test_a_plan_for_a_profile_needs_no_gpu(tilewright):
+    plan = tilewright.json("plan", "route", *SHAPE, "--profile", "nvidia-h100-cuda")
+    assert (plan["backend"], plan["hardware"], plan["variant"]) == ("cuda", False, "tensor-core")
+    assert all(choice["reason"] for choice in plan["choices"])
+    small = tilewright.json("plan", "route", *SHAPE, "--profile", "mali-g52", "--memory", "64MiB")
+    assert small["peak_bytes"] <= small["budget_bytes"] == 64 << 20
+
+
+def test_a_plan_for_this_machine(tilewright):
+    assert "simd" in tilewright.run("plan", "route", *SHAPE, "--backend", "cpu").stdout
+    assert tilewright.json("plan", "route", *SHAPE, "--backend", "wgpu")["variant"].startswith("scan")
+
+
+@pytest.mark.parametrize("backend", ["cuda", "wgpu"])
+def test_an_absent_backend_gives_a_reason(tilewright, backend):
+    hidden = os.environ | {"CUDA_VISIBLE_DEVICES": "", "WGPU_ADAPTER_NAME": "no such adapter"}
+    done = tilewright.run("demo", "--backend", backend, env=hidden)
+    assert done.returncode == 1 and f"the {backend} backend is unavailable: " in done.stderr
+    assert f"the {backend} backend is unavailable" in tilewright.run("demo", env=hidden).stdout
