@@ -194,9 +194,8 @@ proptest! {
             Ok(plan) => {
                 prop_assert!(plan.peak_bytes() <= budget && plan.threads <= threads);
                 prop_assert_eq!((plan.batches.total(), plan.shares.total()), (shape.rows, shape.dictionary.candidates()));
-                prop_assert!(plan.shares.count() <= 1 || plan.shares.piece().is_multiple_of(CpuRoutePlan::TILE_ITEMS));
             }
-            Err(_) => prop_assert!(budget / 4 < (4 * 140 * shape.dictionary.dim + 16 * shape.top + 8_192) as u64),
+            Err(_) => prop_assert!(budget < (64 * shape.dictionary.dim + 32 * shape.top + 8_192) as u64),
         }
     }
 }

@@ -59,7 +59,7 @@ impl Backend for Cpu {
     }
 
     fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>> {
-        Ok(Box::new(route::Dictionary::new(self, items)?))
+        Ok(Box::new(route::Dictionary { cpu: self.clone(), items: items.clone() }))
     }
 }
 

@@ -168,6 +168,7 @@ fn shapes() -> Vec<Case> {
         Case::new(format!("{rows} × {items} × {dim}, top {top}"), move || random(rows, items, dim, top))
     };
     let mut cases: Vec<_> = sizes.into_iter().map(case).collect();
+    cases.extend(by_ranking("one row", || random(1, 1_212, 23, 9)));
     cases.extend(by_ranking("few rows", || random(3, 12_012, 70, 9)));
     cases.extend(by_ranking("many rows", || random(270, 1_212, 36, 6)));
     cases.extend(by_ranking("a large top", || random(2, 6_000, 6, 700)));

@@ -1,6 +1,6 @@
 //! The plan of a route on the host.
 
-use super::{DictionaryShape, RouteShape, word_bytes};
+use super::{RouteShape, word_bytes};
 use crate::{Allocation, Limit, Result, fit::Split};
 
 /// How a route runs on the CPU: each task takes a batch of rows against a share of the items.
@@ -8,10 +8,8 @@ use crate::{Allocation, Limit, Result, fit::Split};
 pub struct CpuRoutePlan {
     /// The job.
     pub shape: RouteShape,
-    /// The memory that it may use, the packed dictionary included.
+    /// The memory that it may use.
     pub budget: u64,
-    /// Whether the dictionary is packed once. If not, each task packs the tiles that it reads.
-    pub packed: bool,
     /// Tasks that run at once.
     pub threads: usize,
     /// The rows, cut into batches.
@@ -21,22 +19,19 @@ pub struct CpuRoutePlan {
 }
 
 impl CpuRoutePlan {
-    /// Items in a tile, which is a whole number of panels at any SIMD width.
-    pub const TILE_ITEMS: usize = 128;
-    /// Rows in a strip of the widest kernel. A batch is padded to whole strips.
-    pub const STRIP_ROWS: usize = 12;
+    /// Items scored at a time. It is a whole number of the kernels' strips.
+    pub const TILE_ITEMS: usize = 96;
+    /// Rows in a panel of the widest kernel. A batch is padded to whole panels.
+    const PANEL_ROWS: usize = 64;
     /// The longest batch. Its scores against a tile stay in the L2 cache.
-    const BATCH_ROWS: usize = 192;
-
-    /// Whether a packed copy of the dictionary fits in three quarters of `budget`.
-    pub fn packs(shape: &DictionaryShape, budget: u64) -> bool {
-        packed_bytes(shape) <= budget - budget / 4
-    }
+    const BATCH_ROWS: usize = 256;
 
     /// Plans for up to `threads` threads.
     pub fn new(shape: &RouteShape, threads: usize, budget: u64) -> Result<Self> {
         shape.validate()?;
-        let (mut threads, mut most_rows) = (threads.max(1), Self::BATCH_ROWS);
+        // Very long rows come a few at a time, so that each thread's packed batch stays small.
+        let mut most_rows = ((16 << 20) / shape.dictionary.dim).clamp(16, Self::BATCH_ROWS);
+        let mut threads = threads.max(1);
         loop {
             let plan = Self::with(shape, threads, most_rows, budget);
             let fits = Limit::Memory.check("one row on one thread", plan.peak_bytes(), budget);
@@ -50,25 +45,14 @@ impl CpuRoutePlan {
     }
 
     fn with(shape: &RouteShape, threads: usize, most_rows: usize, budget: u64) -> Self {
-        let batches = Split::even(shape.rows, most_rows, Self::STRIP_ROWS);
+        let batches = Split::even(shape.rows, most_rows, Self::PANEL_ROWS);
         let candidates = shape.dictionary.candidates();
         // Eight tasks a thread even out the finish. A share is long beside the list it fills.
         let wanted = if threads > 1 { (8 * threads).div_ceil(batches.count().max(1)) } else { 1 };
         let shares = wanted.min(candidates / shape.kept().saturating_mul(32).max(1024)).max(1);
-        let shares = Split::even(
-            candidates,
-            candidates.div_ceil(shares).next_multiple_of(Self::TILE_ITEMS),
-            Self::TILE_ITEMS,
-        );
+        let shares = Split::new(candidates, candidates.div_ceil(shares));
         let threads = threads.min(batches.count().saturating_mul(shares.count()));
-        Self {
-            shape: *shape,
-            budget,
-            packed: Self::packs(&shape.dictionary, budget),
-            threads,
-            batches,
-            shares,
-        }
+        Self { shape: *shape, budget, threads, batches, shares }
     }
 
     /// Entries that a row collects before the worse ones are dropped.
@@ -76,22 +60,17 @@ impl CpuRoutePlan {
         2 * self.shape.kept() + 8
     }
 
-    /// Every allocation but the answer, which is the caller's.
+    /// Every allocation but the answer. The items are read where they lie.
     pub fn allocations(&self) -> impl Iterator<Item = Allocation> {
-        let dictionary = &self.shape.dictionary;
-        let (rows, dim, threads) = (self.batches.piece(), dictionary.dim, self.threads);
-        let padded = rows.next_multiple_of(Self::STRIP_ROWS);
-        let sharing = if self.shares.count() > 1 { self.batches.count() } else { 0 };
+        let (rows, dim, threads) = (self.batches.piece(), self.shape.dictionary.dim, self.threads);
+        // Up to a quarter of the widest panel is one vector.
+        let padded = rows.next_multiple_of(if rows <= 16 { 16 } else { Self::PANEL_ROWS });
+        // A batch in several shares keeps its best between them, and so does each task.
+        let waiting = if self.shares.count() > 1 { self.batches.count().min(threads + 1) } else { 0 };
         let all = [
-            ("the packed dictionary", packed_bytes(dictionary), usize::from(self.packed)),
-            ("a packed tile", word_bytes([Self::TILE_ITEMS, dim]), if self.packed { 0 } else { threads }),
             ("a packed batch", word_bytes([padded, dim]), threads),
-            ("a tile of scores", word_bytes([padded, Self::TILE_ITEMS]), threads),
-            (
-                "the best so far",
-                word_bytes([rows, self.pool_entries(), 2]),
-                threads.max(sharing * self.shares.count()),
-            ),
+            ("a tile of scores", word_bytes([padded, Self::TILE_ITEMS + 1]), threads),
+            ("the best so far", word_bytes([rows, self.pool_entries() + 4, 2]), threads + waiting),
         ];
         let all = all.into_iter().map(|(name, bytes, copies)| Allocation { name, bytes, copies });
         all.filter(|allocation| allocation.total_bytes() > 0)
@@ -101,8 +80,4 @@ impl CpuRoutePlan {
     pub fn peak_bytes(&self) -> u64 {
         Allocation::sum(self.allocations())
     }
-}
-
-fn packed_bytes(shape: &DictionaryShape) -> u64 {
-    word_bytes([shape.items.next_multiple_of(CpuRoutePlan::TILE_ITEMS), shape.dim])
 }

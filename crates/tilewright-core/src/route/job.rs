@@ -6,7 +6,7 @@ use std::{fmt, str::FromStr};
 /// The most items in a dictionary. The kernels keep an index and a sign in one word.
 pub const MAX_ITEMS: usize = (1 << 31) - 1;
 /// The longest row or item.
-pub const MAX_DIM: usize = 1 << 28;
+pub const MAX_DIM: usize = 1 << 24;
 /// `top` may exceed the number of items, which leaves empty slots, up to this value.
 pub const MAX_PADDED_TOP: usize = 1 << 20;
 

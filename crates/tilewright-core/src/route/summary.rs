@@ -85,17 +85,12 @@ impl CpuRoutePlan {
 
     /// The plan as a table or as JSON.
     pub fn summary(&self) -> PlanSummary {
-        let (packing, why) = match self.packed {
-            true => ("once", "a packed copy fits the memory budget"),
-            false => ("tile by tile", "a packed copy exceeds the memory budget"),
-        };
         PlanSummary {
             job: self.shape.to_string(),
             device: "cpu".into(),
             variant: self.variant(),
             choices: vec![
                 Choice::new("variant", self.variant(), "register tiles of fused multiply-adds in f32"),
-                Choice::new("packing", packing, why),
                 Choice::new(
                     "threads",
                     self.threads,

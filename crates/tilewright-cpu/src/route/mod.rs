@@ -1,30 +1,31 @@
 //! route on the host: tasks score tiles and keep each row's best.
 
-mod pool;
+mod one_row;
+mod pools;
 mod score;
 
 pub use score::lanes;
 
 use crate::{Cpu, HostWords};
-use pool::{Order, Pool};
+use pools::Pools;
 use rayon::prelude::*;
-use score::{Aligned, Batch, TILE_ITEMS};
+use score::Batch;
 use std::{
     ops::Range,
     sync::{Arc, Mutex},
     time::Instant,
 };
 use tilewright_core::{
-    Buffer, Error, Progress, Report, Result,
-    route::{CpuRoutePlan, EMPTY_INDEX, Items, Rank, ResidentRouted, RoutePlan, Routed, Router},
+    Buffer, Progress, Report, Result,
+    route::{
+        CpuRoutePlan, DictionaryShape, EMPTY_INDEX, Items, Rank, ResidentRouted, RoutePlan, Routed, Router,
+    },
 };
 
-/// A dictionary prepared on the host.
+/// A dictionary on the host. It is read where it lies.
 pub struct Dictionary<'a> {
-    cpu: Cpu,
-    items: Items<'a>,
-    /// Every tile, packed; `None` if that would exceed the memory budget.
-    packed: Option<Aligned>,
+    pub cpu: Cpu,
+    pub items: Items<'a>,
 }
 
 /// The part of the answer that belongs to one batch, and the shares that have reported so far.
@@ -32,114 +33,80 @@ struct Pending<'a> {
     indices: &'a mut [u32],
     scores: &'a mut [f32],
     counts: &'a mut [u32],
-    pools: Vec<Pool>,
+    pools: Option<Pools>,
     shares_left: usize,
 }
 
-fn allocate(len: usize) -> Result<Aligned> {
-    let message = || format!("the host has no memory for {len} more values; set a memory budget");
-    Aligned::zeroed(len).ok_or_else(|| Error::Input(message()))
-}
-
-impl<'a> Dictionary<'a> {
-    pub fn new(cpu: &Cpu, items: &Items<'a>) -> Result<Self> {
-        let shape = items.shape();
-        let mut packed = None;
-        if CpuRoutePlan::packs(shape, cpu.budget) {
-            let tile_len = TILE_ITEMS * shape.dim;
-            let tiles = packed.insert(allocate(items.values().len().next_multiple_of(tile_len))?).get_mut();
-            let sources = items.values().par_chunks(tile_len);
-            sources.zip(tiles.par_chunks_mut(tile_len)).for_each(|(source, tile)| {
-                score::pack_tile(cpu.simd, source, shape.dim, tile);
-            });
-        }
-        Ok(Self { cpu: cpu.clone(), items: items.clone(), packed })
-    }
-
+impl Dictionary<'_> {
     /// The best of the candidates `share` for each of `rows`.
-    fn scan(&self, plan: &CpuRoutePlan, rows: &[f32], share: Range<usize>) -> Result<Vec<Pool>> {
-        let (shape, simd) = (self.items.shape(), self.cpu.simd);
-        let (block, tile_len) = (shape.rank.block(), TILE_ITEMS * shape.dim);
-        let batch = Batch::new(simd, rows, shape.dim);
-        let mut scores = allocate(batch.padded_rows() * TILE_ITEMS)?;
-        let mut spare_tile = allocate(if plan.packed { 0 } else { tile_len })?;
-        let new_pool = |_| Pool::new(plan.shape.kept(), plan.pool_entries());
-        let mut pools: Vec<_> = (0..rows.len() / shape.dim).map(new_pool).collect();
-
-        // Shares start on a multiple of the tile, so tiles do not straddle them.
-        for first in (share.start * block..share.end * block).step_by(TILE_ITEMS) {
-            let items = first..(first + TILE_ITEMS).min(shape.items);
-            let tile = match &self.packed {
-                Some(packed) => &packed.get()[first * shape.dim..][..tile_len],
-                None => {
-                    let source = &self.items.values()[items.start * shape.dim..items.end * shape.dim];
-                    score::pack_tile(simd, source, shape.dim, spare_tile.get_mut());
-                    spare_tile.get()
-                }
-            };
-            batch.score(tile, shape.rank == Rank::L2, scores.get_mut());
+    fn scan(&self, plan: &CpuRoutePlan, rows: &[f32], share: Range<usize>) -> Pools {
+        let (DictionaryShape { dim, rank, .. }, simd) = (*self.items.shape(), self.cpu.simd);
+        let mut batch = Batch::new(simd, rows, dim);
+        let mut pools = Pools::new(rows.len() / dim, rank, plan.shape.kept(), plan.pool_entries());
+        let mut squares = vec![0.0; batch.padded_rows()];
+        let (start, end) = (share.start * rank.block(), share.end * rank.block());
+        for first in (start..end).step_by(CpuRoutePlan::TILE_ITEMS) {
+            let items = &self.items.values()[first * dim..(first + CpuRoutePlan::TILE_ITEMS).min(end) * dim];
+            let scores = batch.score(items, rank == Rank::L2);
             simd.dispatch(
                 #[inline(always)]
-                || self.offer(&mut pools, scores.get_mut(), items),
+                || self.offer(&mut pools, first, scores, &mut squares),
             );
         }
-        Ok(pools)
+        pools
     }
 
+    /// Ranks the scores of the items from `first` on. `squares` carries each row's sum over a
+    /// block from one tile to the next.
     #[inline(always)]
-    fn offer(&self, pools: &mut [Pool], scores: &mut [f32], items: Range<usize>) {
-        let rank = self.items.shape().rank;
-        let order = Order::new(rank);
-        for (pool, scores) in pools.iter_mut().zip(scores.chunks_exact_mut(TILE_ITEMS)) {
-            let scores = &mut scores[..items.len()];
-            if let Some(bias) = self.items.bias() {
-                scores.iter_mut().zip(&bias[items.clone()]).for_each(|(score, bias)| *score += bias);
+    fn offer(&self, pools: &mut Pools, first: usize, scores: &mut [f32], squares: &mut [f32]) {
+        for (item, scores) in (first..).zip(scores.chunks_exact_mut(squares.len())) {
+            if let Some(bias) = self.items.bias().map(|bias| bias[item]) {
+                scores.iter_mut().for_each(|score| *score += bias);
             }
-            match rank {
-                Rank::Block(block) => pool.offer_blocks(order, items.start, scores, block),
-                _ => pool.offer(order, items.start, scores),
+            let Rank::Block(block) = self.items.shape().rank else {
+                pools.offer(item, scores);
+                continue;
+            };
+            squares.iter_mut().zip(&*scores).for_each(|(sum, score)| *sum = score.mul_add(*score, *sum));
+            if (item + 1).is_multiple_of(block) {
+                scores
+                    .iter_mut()
+                    .zip(&mut *squares)
+                    .for_each(|(norm, sum)| *norm = std::mem::take(sum).sqrt());
+                pools.offer(item / block, scores);
             }
         }
     }
 
     /// Runs every task of `plan` on its number of threads. Whoever finishes a batch's last share
     /// writes its answer.
-    fn run(
-        &self,
-        plan: &CpuRoutePlan,
-        rows: &[f32],
-        pending: &[Mutex<Pending<'_>>],
-        progress: Progress<'_>,
-    ) -> Result<()> {
+    fn run(&self, plan: &CpuRoutePlan, rows: &[f32], pending: &[Mutex<Pending<'_>>], progress: Progress<'_>) {
         let (dim, top) = (plan.shape.dictionary.dim, plan.shape.top);
         let tasks =
             (0..pending.len()).flat_map(|batch| plan.shares.ranges().map(move |share| (batch, share)));
         let tasks = Mutex::new(tasks);
         let next_task = || tasks.lock().expect("no task panics").next();
-        (0..plan.threads).into_par_iter().with_max_len(1).try_for_each(|_| {
+        (0..plan.threads).into_par_iter().with_max_len(1).for_each(|_| {
             while let Some((batch, share)) = next_task() {
                 let range = plan.batches.range(batch);
-                let mut pools = self.scan(plan, &rows[range.start * dim..range.end * dim], share)?;
+                let mut pools = self.scan(plan, &rows[range.start * dim..range.end * dim], share);
                 let pending = &mut *pending[batch].lock().expect("no task panics");
-                pools
-                    .iter_mut()
-                    .zip(std::mem::take(&mut pending.pools))
-                    .for_each(|(pool, other)| pool.merge(&other));
+                if let Some(earlier) = pending.pools.take() {
+                    pools.merge(earlier);
+                }
                 pending.shares_left -= 1;
                 if pending.shares_left > 0 {
-                    pending.pools = pools;
+                    pending.pools = Some(pools);
                     continue;
                 }
                 let slots = pending.indices.chunks_mut(top).zip(pending.scores.chunks_mut(top));
-                for ((pool, count), (indices, scores)) in
-                    pools.iter_mut().zip(&mut *pending.counts).zip(slots)
-                {
-                    *count = pool.write(indices, scores);
+                for (row, (indices, scores)) in slots.enumerate() {
+                    pending.counts[row] = pools.write(row, indices, scores);
                 }
                 progress(range.len());
             }
-            Ok(())
-        })
+        });
     }
 }
 
@@ -161,9 +128,9 @@ impl Router for Dictionary<'_> {
                 .zip(counts.chunks_mut(batch));
             let shares_left = plan.shares.count();
             let pending = parts.map(|((indices, scores), counts)| {
-                Mutex::new(Pending { indices, scores, counts, pools: Vec::new(), shares_left })
+                Mutex::new(Pending { indices, scores, counts, pools: None, shares_left })
             });
-            self.run(&plan, rows, &pending.collect::<Vec<_>>(), progress)?;
+            self.run(&plan, rows, &pending.collect::<Vec<_>>(), progress);
             invalid_rows = counts.iter().filter(|&&count| count == 0).count();
         }
         let mut report = Report::new(self.cpu.adapter.clone(), plan.variant());

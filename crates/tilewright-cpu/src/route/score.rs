@@ -1,14 +1,15 @@
 //! Exact scores of a batch of rows against a tile of items.
 //!
-//! Each score is one chain of fused multiply-adds over the values in order, as on the GPU.
-//! Items are packed in panels two vectors wide, and rows in strips, both value by value, so that
-//! a strip's scores against a panel stay in registers.
+//! Each score is one chain of fused multiply-adds over the values in order, as on the GPU. The
+//! rows are packed side by side in *panels*, one row to a SIMD lane. The items are read where they
+//! lie, a value at a time, so a dictionary needs no copy. The scores of a few items against one
+//! panel stay in registers.
 
+use super::one_row;
 use pulp::{Arch, Simd, WithSimd};
 use tilewright_core::{fit::Split, route::CpuRoutePlan};
 
-pub const TILE_ITEMS: usize = CpuRoutePlan::TILE_ITEMS;
-/// Values of each row and item in one pass, so that a strip stays in the L1 cache.
+/// Values of each row and item in one pass, so that the batch's share stays in the L2 cache.
 const DEPTH: usize = 256;
 
 /// The f32 values in one SIMD vector.
@@ -23,137 +24,131 @@ pub fn lanes(simd: Arch) -> usize {
     simd.dispatch(Lanes)
 }
 
-/// Rows in a strip. AVX2 has 16 vector registers; AVX-512 and NEON have 32.
-fn strip_rows(lanes: usize, rows: usize) -> usize {
-    match rows {
-        ..=1 => 1,
-        2..=3 => 3,
-        7.. if lanes != 8 => CpuRoutePlan::STRIP_ROWS,
-        _ => 6,
-    }
-}
-
-/// Transposes row-major `vectors` in groups of `width`, and fills the rest of `packed` with zeros.
-fn pack(vectors: &[f32], dim: usize, width: usize, packed: &mut [f32]) {
-    let mut groups = vectors.chunks(width * dim);
-    for out in packed.chunks_exact_mut(width * dim) {
-        let group = groups.next().unwrap_or_default();
-        if group.len() < out.len() {
-            out.fill(0.0);
-        }
-        for depth in Split::new(dim, DEPTH).ranges() {
-            let out = &mut out[depth.start * width..depth.end * width];
-            for (column, vector) in group.chunks_exact(dim).enumerate() {
-                for (line, value) in out.chunks_exact_mut(width).zip(&vector[depth.clone()]) {
-                    line[column] = *value;
-                }
-            }
-        }
-    }
-}
-
-/// Packs up to [`TILE_ITEMS`] row-major items into `tile`.
-pub fn pack_tile(simd: Arch, items: &[f32], dim: usize, tile: &mut [f32]) {
-    pack(items, dim, 2 * lanes(simd), tile);
-}
-
 /// Floats that start on a cache line.
-pub struct Aligned(Vec<Line>);
+struct Aligned(Vec<Line>);
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 struct Line([f32; 16]);
 
 impl Aligned {
-    /// `len` zeros, where `len` is a multiple of 16; `None` if there is no memory for them.
-    pub fn zeroed(len: usize) -> Option<Self> {
-        bytemuck::try_zeroed_vec(len / 16).ok().map(Self)
+    fn zeroed(len: usize) -> Self {
+        Self(bytemuck::zeroed_vec(len.div_ceil(16)))
     }
 
-    pub fn get(&self) -> &[f32] {
+    fn get(&self) -> &[f32] {
         bytemuck::cast_slice(&self.0)
     }
 
-    pub fn get_mut(&mut self) -> &mut [f32] {
+    fn get_mut(&mut self) -> &mut [f32] {
         bytemuck::cast_slice_mut(&mut self.0)
     }
 }
 
-/// A batch of rows, packed in strips.
-pub struct Batch {
+/// A batch of rows packed in panels, and room for their scores against one tile.
+pub struct Batch<'a> {
+    rows: &'a [f32],
     simd: Arch,
-    strips: Vec<f32>,
-    strip_rows: usize,
     dim: usize,
+    /// Vectors across a panel.
+    vectors: usize,
+    padded_rows: usize,
+    panels: Aligned,
+    scores: Aligned,
 }
 
-impl Batch {
-    pub fn new(simd: Arch, rows: &[f32], dim: usize) -> Self {
-        let strip_rows = strip_rows(lanes(simd), rows.len() / dim);
-        let mut strips = vec![0.0; rows.len().next_multiple_of(strip_rows * dim)];
-        pack(rows, dim, strip_rows, &mut strips);
-        Self { simd, strips, strip_rows, dim }
+impl<'a> Batch<'a> {
+    pub fn new(simd: Arch, rows: &'a [f32], dim: usize) -> Self {
+        let (lanes, count) = (lanes(simd), rows.len() / dim);
+        // AVX2 has 16 vector registers; AVX-512 and NEON have 32.
+        let vectors = count.div_ceil(lanes).min(if lanes == 8 { 2 } else { 4 }).next_power_of_two();
+        let (width, padded_rows) = (vectors * lanes, count.next_multiple_of(vectors * lanes));
+        let mut panels = Aligned::zeroed(padded_rows * dim);
+        for (rows, panel) in rows.chunks(width * dim).zip(panels.get_mut().chunks_mut(width * dim)) {
+            for (lane, row) in rows.chunks_exact(dim).enumerate() {
+                panel.chunks_exact_mut(width).zip(row).for_each(|(line, value)| line[lane] = *value);
+            }
+        }
+        let scores = Aligned::zeroed(padded_rows * CpuRoutePlan::TILE_ITEMS);
+        Self { rows, simd, dim, vectors, padded_rows, panels, scores }
     }
 
-    /// Rows in the batch, padded to whole strips.
+    /// Rows in the batch, padded to whole panels.
     pub fn padded_rows(&self) -> usize {
-        self.strips.len() / self.dim
+        self.padded_rows
     }
 
-    /// Writes [`TILE_ITEMS`] scores for each padded row: dot products, or squared distances.
-    pub fn score(&self, tile: &[f32], l2: bool, scores: &mut [f32]) {
-        self.simd.dispatch(Scoring { batch: self, tile, l2, scores });
+    /// For each of a tile's row-major `items`, its score with each padded row: dot products, or
+    /// squared distances.
+    pub fn score(&mut self, items: &[f32], l2: bool) -> &mut [f32] {
+        let len = items.len() / self.dim * self.padded_rows;
+        self.simd.dispatch(Scoring { batch: self, items, l2 });
+        &mut self.scores.get_mut()[..len]
     }
 }
 
-struct Scoring<'a> {
-    batch: &'a Batch,
-    tile: &'a [f32],
+struct Scoring<'a, 'rows> {
+    batch: &'a mut Batch<'rows>,
+    items: &'a [f32],
     l2: bool,
-    scores: &'a mut [f32],
 }
 
-impl WithSimd for Scoring<'_> {
+impl WithSimd for Scoring<'_, '_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        match (self.batch.strip_rows, self.l2) {
-            (1, false) => self.run::<S, 1, false>(simd),
-            (1, true) => self.run::<S, 1, true>(simd),
-            (3, false) => self.run::<S, 3, false>(simd),
-            (3, true) => self.run::<S, 3, true>(simd),
-            (6, false) => self.run::<S, 6, false>(simd),
-            (6, true) => self.run::<S, 6, true>(simd),
-            (_, false) => self.run::<S, { CpuRoutePlan::STRIP_ROWS }, false>(simd),
-            (_, true) => self.run::<S, { CpuRoutePlan::STRIP_ROWS }, true>(simd),
+        let Batch { rows, dim, vectors, padded_rows, ref mut scores, .. } = *self.batch;
+        match (vectors, self.l2) {
+            (_, false) if rows.len() == dim => {
+                one_row::score::<S, false>(simd, rows, self.items, scores.get_mut(), padded_rows)
+            }
+            (_, true) if rows.len() == dim => {
+                one_row::score::<S, true>(simd, rows, self.items, scores.get_mut(), padded_rows)
+            }
+            (1, false) => self.run::<S, 8, 1, false>(simd),
+            (1, true) => self.run::<S, 8, 1, true>(simd),
+            (2, false) => self.run::<S, 6, 2, false>(simd),
+            (2, true) => self.run::<S, 6, 2, true>(simd),
+            (_, false) => self.run::<S, 6, 4, false>(simd),
+            (_, true) => self.run::<S, 6, 4, true>(simd),
         }
     }
 }
 
-impl Scoring<'_> {
+impl Scoring<'_, '_> {
+    /// Takes the items in strips of `ITEMS`, which divides a tile. A short strip repeats its last.
     #[inline(always)]
-    fn run<S: Simd, const ROWS: usize, const L2: bool>(self, simd: S) {
-        let dim = self.batch.dim;
-        let panels = TILE_ITEMS / (2 * S::F32_LANES);
-        let (strips, _) = self.batch.strips.as_chunks::<ROWS>();
-        let (tile, _) = S::as_simd_f32s(self.tile).0.as_chunks::<2>();
-        let (scores, _) = S::as_mut_simd_f32s(self.scores).0.as_chunks_mut::<2>();
-        // A single strip reads each value once, and then a straight run through memory is best.
-        let depth = if strips.len() == dim { dim } else { DEPTH };
-        for depth in Split::even(dim, depth, 1).ranges() {
-            for (strip, scores) in strips.chunks_exact(dim).zip(scores.chunks_exact_mut(ROWS * panels)) {
-                for (panel, items) in tile.chunks_exact(dim).enumerate() {
-                    let mut sums = [[simd.splat_f32s(0.0); 2]; ROWS];
+    fn run<S: Simd, const ITEMS: usize, const VECTORS: usize, const L2: bool>(self, simd: S) {
+        let Batch { dim, padded_rows, ref panels, ref mut scores, .. } = *self.batch;
+        let across = padded_rows / (VECTORS * S::F32_LANES);
+        let (panels, _) = S::as_simd_f32s(panels.get()).0.as_chunks::<VECTORS>();
+        let (scores, _) = S::as_mut_simd_f32s(scores.get_mut()).0.as_chunks_mut::<VECTORS>();
+        // One panel reads each value once, and then a straight run through memory is best.
+        for depth in Split::even(dim, if across == 1 { dim } else { DEPTH }, 1).ranges() {
+            for (index, scores) in scores.chunks_exact_mut(ITEMS * across).enumerate() {
+                let Some(strip) = self.items.get(index * ITEMS * dim..).filter(|strip| !strip.is_empty())
+                else {
+                    break;
+                };
+                let items =
+                    std::array::from_fn(|item| &strip[(item * dim).min(strip.len() - dim)..][depth.clone()]);
+                for (panel, rows) in panels.chunks_exact(dim).take(across).enumerate() {
+                    let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ITEMS];
                     if depth.start > 0 {
-                        for row in 0..ROWS {
-                            sums[row] = scores[row * panels + panel];
-                        }
+                        sums = std::array::from_fn(|item| scores[item * across + panel]);
                     }
-                    sums =
-                        accumulate::<S, ROWS, L2>(simd, &strip[depth.clone()], &items[depth.clone()], sums);
-                    for row in 0..ROWS {
-                        scores[row * panels + panel] = sums[row];
+                    let ahead = strip.as_ptr().wrapping_add((ITEMS + panel % ITEMS) * dim + depth.start);
+                    sums = accumulate::<S, ITEMS, VECTORS, L2>(
+                        simd,
+                        &rows[depth.clone()],
+                        items,
+                        sums,
+                        ahead,
+                        if across == 1 { ITEMS } else { 1 },
+                    );
+                    for (item, sums) in sums.into_iter().enumerate() {
+                        scores[item * across + panel] = sums;
                     }
                 }
             }
@@ -161,25 +156,64 @@ impl Scoring<'_> {
     }
 }
 
+/// Takes the sums through `rows` and `items`, and meanwhile prefetches `pace` values from `ahead`
+/// on for each step.
 #[inline(always)]
-fn accumulate<S: Simd, const ROWS: usize, const L2: bool>(
+fn accumulate<S: Simd, const ITEMS: usize, const VECTORS: usize, const L2: bool>(
     simd: S,
-    strip: &[[f32; ROWS]],
-    panel: &[[S::f32s; 2]],
-    mut sums: [[S::f32s; 2]; ROWS],
-) -> [[S::f32s; 2]; ROWS] {
-    for (values, items) in strip.iter().zip(panel) {
-        for row in 0..ROWS {
-            let value = simd.splat_f32s(values[row]);
-            for half in 0..2 {
-                sums[row][half] = if L2 {
-                    let difference = simd.sub_f32s(value, items[half]);
-                    simd.mul_add_e_f32s(difference, difference, sums[row][half])
-                } else {
-                    simd.mul_add_e_f32s(value, items[half], sums[row][half])
-                };
-            }
+    rows: &[[S::f32s; VECTORS]],
+    items: [&[f32]; ITEMS],
+    mut sums: [[S::f32s; VECTORS]; ITEMS],
+    ahead: *const f32,
+    pace: usize,
+) -> [[S::f32s; VECTORS]; ITEMS] {
+    assert!(items.iter().all(|item| item.len() == rows.len()));
+    let (pairs, last) = rows.as_chunks::<2>();
+    for (pair, rows) in pairs.iter().enumerate() {
+        prefetch(ahead.wrapping_add(2 * pair * pace));
+        // SAFETY: each item is as long as `rows`, as asserted above.
+        let values = items.map(|item| unsafe { item.get_unchecked(2 * pair..2 * pair + 2) });
+        for at in 0..2 {
+            step::<S, ITEMS, VECTORS, L2>(simd, &rows[at], |item| values[item][at], &mut sums);
         }
     }
+    if let [rows] = last {
+        step::<S, ITEMS, VECTORS, L2>(simd, rows, |item| items[item][2 * pairs.len()], &mut sums);
+    }
     sums
+}
+
+#[inline(always)]
+fn step<S: Simd, const ITEMS: usize, const VECTORS: usize, const L2: bool>(
+    simd: S,
+    rows: &[S::f32s; VECTORS],
+    value_of: impl Fn(usize) -> f32,
+    sums: &mut [[S::f32s; VECTORS]; ITEMS],
+) {
+    for (item, sums) in sums.iter_mut().enumerate() {
+        let value = simd.splat_f32s(value_of(item));
+        for (&rows, sum) in rows.iter().zip(sums) {
+            *sum = extend::<S, L2>(simd, *sum, rows, value);
+        }
+    }
+}
+
+/// The one dot routine: takes each lane's score one value further.
+#[inline(always)]
+pub fn extend<S: Simd, const L2: bool>(simd: S, sum: S::f32s, row: S::f32s, item: S::f32s) -> S::f32s {
+    if L2 {
+        let difference = simd.sub_f32s(row, item);
+        simd.mul_add_e_f32s(difference, difference, sum)
+    } else {
+        simd.mul_add_e_f32s(row, item, sum)
+    }
+}
+
+#[inline(always)]
+pub fn prefetch(_address: *const f32) {
+    // SAFETY: a prefetch reads nothing and never faults, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+    }
 }
