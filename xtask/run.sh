@@ -13,7 +13,7 @@ conformance)
         --profile webgpu-compat --profile wgpu-downlevel --profile mali-g52 "$@"
     ;;
 sanitize)
-    for tool in memcheck racecheck synccheck; do
+    for tool in memcheck racecheck synccheck initcheck; do
         compute-sanitizer --tool $tool --error-exitcode 1 "$check" conformance --backend cuda "$@"
     done
     ;;

@@ -22,11 +22,13 @@ fn dependencies(package: &str, features: &[&str]) -> BTreeSet<String> {
     names.lines().skip(1).filter_map(|line| line.split(' ').next()).map(str::to_owned).collect()
 }
 
+/// A package, its features, the project's crates under it, and whether it has CubeCL, cudarc and wgpu.
+type Layers<'a> = (&'a str, &'a [&'a str], &'a [&'a str], [bool; 3]);
+
 #[test]
 fn each_crate_has_only_its_own_layers() {
     let only = |feature| ["--no-default-features", "--features", feature];
-    // A package, its features, the project's crates under it, and whether it has CubeCL, cudarc and wgpu.
-    let expected: [(&str, &[&str], &[&str], [bool; 3]); 10] = [
+    let expected: [Layers<'_>; 10] = [
         ("tilewright-core", &[], &[], [false, false, false]),
         ("tilewright-cpu", &[], &["core"], [false, false, false]),
         ("tilewright-kernels", &[], &["core"], [true, false, false]),

@@ -84,6 +84,17 @@ fn transfers_longer_than_the_staging_buffers_come_back_whole() {
 }
 
 #[test]
+fn calls_from_rayon_threads_do_not_wait_for_each_other() {
+    use rayon::prelude::*;
+    let engine = Engine::open(BackendKind::Wgpu, &Options::default()).unwrap();
+    let round_trip = |seed| {
+        let values = vec![seed; 2_000_000];
+        engine.upload(&values).unwrap().to_vec().unwrap() == values
+    };
+    assert!((0..32u32).into_par_iter().with_max_len(1).all(round_trip));
+}
+
+#[test]
 fn a_buffer_of_another_backend_is_rejected() {
     let (all, problem) = (
         engines(&Options::default()).into_iter().chain(Engine::open(BackendKind::Wgpu, &Options::default())),

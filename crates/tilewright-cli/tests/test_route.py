@@ -36,7 +36,9 @@ def test_rankings(tilewright, arrays, backend):
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("dtype", ["<f2", ">f2", ">f4", "<f8", ">f8", "i1", "u1", ">i2", "u4", "i8", ml_dtypes.bfloat16])
+@pytest.mark.parametrize(
+    "dtype", ["<f2", ">f2", ">f4", "<f8", ">f8", "i1", "u1", ">i2", "u4", "i8", ml_dtypes.bfloat16]
+)
 def test_npy_types_and_orders(tilewright, arrays, dtype, order):
     rows, items = arrays
     np.save("x.npy", rows.astype(dtype, order=order))

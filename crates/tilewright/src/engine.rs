@@ -84,13 +84,13 @@ impl Backend for Engine {
 pub(crate) struct Auto {
     options: Options,
     cpu: Arc<dyn Backend>,
-    gpu: OnceLock<(Option<Arc<dyn Backend>>, Vec<String>)>,
+    gpu: OnceLock<open::Search>,
 }
 
 impl Auto {
     /// The GPU, or else the CPU, and why no earlier backend was taken.
     pub(crate) fn preferred(&self) -> (&dyn Backend, Vec<String>) {
-        let (gpu, reasons) = self.gpu.get_or_init(|| open::first_gpu(&self.options));
+        let open::Search { gpu, reasons } = self.gpu.get_or_init(|| open::first_gpu(&self.options));
         (
             &**gpu.as_ref().unwrap_or(&self.cpu),
             reasons.iter().map(|reason| format!("auto: {reason}")).collect(),

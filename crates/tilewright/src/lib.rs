@@ -22,3 +22,8 @@ mod open;
 pub use engine::Engine;
 pub use open::{Found, devices};
 pub use tilewright_core::*;
+
+/// Runs the example in the manual as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/route.md")]
+struct Manual;

@@ -18,18 +18,23 @@ pub(crate) fn open(kind: BackendKind, options: &Options) -> Result<Arc<dyn Backe
 }
 
 /// The first hardware GPU that opens, and why each backend before it did not.
-pub(crate) fn first_gpu(options: &Options) -> (Option<Arc<dyn Backend>>, Vec<String>) {
+pub(crate) struct Search {
+    pub gpu: Option<Arc<dyn Backend>>,
+    pub reasons: Vec<String>,
+}
+
+pub(crate) fn first_gpu(options: &Options) -> Search {
     let mut reasons = Vec::new();
     for kind in [BackendKind::Cuda, BackendKind::Wgpu] {
         match open(kind, options) {
-            Ok(gpu) if gpu.adapter().hardware => return (Some(gpu), reasons),
+            Ok(gpu) if gpu.adapter().hardware => return Search { gpu: Some(gpu), reasons },
             Ok(software) => {
                 reasons.push(format!("{kind} has only {}, which is software", software.adapter().name))
             }
             Err(error) => reasons.push(error.to_string()),
         }
     }
-    (None, reasons)
+    Search { gpu: None, reasons }
 }
 
 /// A processor on this machine and its limits, which the CPU does not have.

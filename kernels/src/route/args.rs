@@ -53,7 +53,7 @@ scalars! {
         kept,
         /// Slots whose maxima bound the selection.
         slots,
-        /// The ranking, as [`key_of`](super::entry::key_of) takes it.
+        /// The ranking, as [`key_of`](super::entry::key_of()) takes it.
         order,
     }
 }

@@ -20,7 +20,7 @@ pub const INVALID: u32 = u32::MAX;
 /// The tag of an empty entry, whose key is 0.
 pub const NO_TAG: u32 = u32::MAX;
 
-/// The ranking as [`key_of`] takes it: bit 0 drops the score's sign, and bit 1 reverses it.
+/// The ranking as [`key_of()`] takes it: bit 0 drops the score's sign, and bit 1 reverses it.
 pub fn order(rank: Rank) -> usize {
     usize::from(rank == Rank::Abs) | usize::from(rank == Rank::L2) << 1
 }

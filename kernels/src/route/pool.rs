@@ -4,7 +4,7 @@
 //! them. With planes, runs of one plane's width are first sorted by shuffles, and the count in
 //! each run is a binary search.
 //!
-//! Every unit of the cube must call each method but `next` and `offer` together.
+//! Every unit of the cube must call each method but `take` and `offer` together.
 
 #![allow(missing_docs, reason = "#[cube] derives undocumented twins of each item")]
 
@@ -35,7 +35,7 @@ impl Counter {
         counter
     }
 
-    pub fn next(&mut self) -> usize {
+    pub fn take(&mut self) -> usize {
         self.taken[0].fetch_add(1) as usize
     }
 
@@ -79,7 +79,7 @@ impl Pool {
     }
 
     pub fn offer(&mut self, entry: Entry) {
-        let at = self.counter.next();
+        let at = self.counter.take();
         if at < comptime!(self.shape.capacity()) {
             self.entries[at] = entry;
         }

@@ -83,7 +83,7 @@ pub(super) fn select_many(
     for at in range_stepped(unit, segment.count, units) {
         let entry = segment.get(from, at);
         if (entry[0] != 0) & ((entry[0] > high) | ((entry[0] == high) & (!entry[1] >= low))) {
-            write_entry(lists, out + taken.next(), entry);
+            write_entry(lists, out + taken.take(), entry);
         }
     }
     for at in range_stepped(taken.total() + unit, args.kept, units) {

@@ -113,7 +113,7 @@ pub(super) fn select_few(
     #[unroll]
     for half in 0..2usize {
         if maxima[half] >= floor[0].max(1) {
-            winners[winner_count.next()] = (unit + half * shape.units) as u32;
+            winners[winner_count.take()] = (unit + half * shape.units) as u32;
         }
     }
 

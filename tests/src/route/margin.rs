@@ -19,6 +19,9 @@ const DECOYS: [usize; 3] = [5, 770, 2_040];
 /// The gap between f16 values from 1 to 2.
 const STEP: f32 = 1.0 / 1024.0;
 
+/// A problem of this many rows and values.
+type Contest = fn(usize, usize) -> Problem;
+
 /// `rows` copies of `row` against a winner, decoys and items that score far less; top 1.
 fn contest(rows: usize, row: Vec<f32>, winner: Vec<f32>, decoy: Vec<f32>) -> Problem {
     let dim = row.len();
@@ -95,7 +98,7 @@ fn large(rows: usize, dim: usize) -> Problem {
 fn byte_rounding(block: usize) -> Problem {
     let quanta = |item: usize, column: usize| match item / block {
         0 => {
-            if column % 2 == 0 {
+            if column.is_multiple_of(2) {
                 127.0
             } else {
                 -127.0
@@ -133,7 +136,7 @@ fn byte_cases() -> Vec<Case> {
 pub fn cases() -> Vec<Case> {
     let mut cases = byte_cases();
     for (rows, dim) in [(1, 64), (260, 768), (40, 4_096)] {
-        let contests: [(&str, fn(usize, usize) -> Problem); 4] = [
+        let contests: [(&str, Contest); 4] = [
             ("item rounding", item_rounding),
             ("row rounding", row_rounding),
             ("truncated sums of 0.51", |rows, dim| accumulation(rows, dim, 0.515_625)),

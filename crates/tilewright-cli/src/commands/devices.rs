@@ -24,7 +24,7 @@ fn limits(device: &Device) -> String {
         limits.max_units_per_cube,
         limits.max_cube_count.0,
         size(limits.max_binding_bytes),
-        device.max_arrays,
+        if device.max_arrays > 1024 { ">1024".into() } else { device.max_arrays.to_string() },
         device.memory_bytes.map_or("-".into(), size),
         features.join(", "),
     );

@@ -210,7 +210,7 @@ pub fn extend<S: Simd, const L2: bool>(simd: S, sum: S::f32s, row: S::f32s, item
 }
 
 #[inline(always)]
-pub fn prefetch(_address: *const f32) {
+fn prefetch(_address: *const f32) {
     // SAFETY: a prefetch reads nothing and never faults, whatever the address.
     #[cfg(target_arch = "x86_64")]
     unsafe {

@@ -106,7 +106,7 @@ impl Survivors {
         for group in range_stepped(unit, args.groups, shape.units) {
             let first = keys[base + group];
             if first >= lowest {
-                let at = live_count.next();
+                let at = live_count.take();
                 if at < capacity {
                     live[at] = group as u32;
                 }
@@ -130,7 +130,7 @@ impl Survivors {
             // If the third place reaches the threshold, a fourth that was not kept may reach it too.
             let whole = *places.index(2usize) >= lowest;
             if whole {
-                let at = groups.next();
+                let at = groups.take();
                 if at < args.whole_groups {
                     firsts[capacity + at] = group as u32;
                 }
@@ -139,7 +139,7 @@ impl Survivors {
             for place in 0..2usize {
                 let value = *places.index(place);
                 if (value >= lowest) & !whole {
-                    let (at, cell) = (cells.next(), u32::reinterpret(value) as usize & args.cell_mask);
+                    let (at, cell) = (cells.take(), u32::reinterpret(value) as usize & args.cell_mask);
                     if at < capacity {
                         firsts[at] = (cell * args.cell * args.groups + group) as u32;
                     }
