@@ -17,10 +17,19 @@ pub(super) const RANKINGS: [(Rank, bool); 7] = [
 
 /// Every case.
 pub fn cases() -> Vec<Case> {
-    [known_faults(), bad_input(), shapes(), ties(), extremes(), limits(), super::margin::cases()]
-        .into_iter()
-        .flatten()
-        .collect()
+    let groups = [
+        ("known", known_faults()),
+        ("input", bad_input()),
+        ("shapes", shapes()),
+        ("ties", ties()),
+        ("extremes", extremes()),
+        ("limits", limits()),
+        ("margin", super::margin::cases()),
+    ];
+    let named = |(group, cases): (&'static str, Vec<Case>)| {
+        cases.into_iter().map(move |case| Case { name: format!("{group}: {}", case.name), ..case })
+    };
+    groups.into_iter().flat_map(named).collect()
 }
 
 /// One row of 1 against items that are just their scores.
@@ -190,8 +199,7 @@ fn ties() -> Vec<Case> {
         for (rows, items, top) in [(70, 3_000, 20), (2, 30_000, 900)] {
             let problem = move || ranked(whole_numbers(rows, items, 16, top), (rank, bias));
             cases.push(
-                Case::new(format!("ties, top {top} by {rank}, bias {bias}"), problem)
-                    .expect(Expect::Reference),
+                Case::new(format!("top {top} by {rank}, bias {bias}"), problem).expect(Expect::Reference),
             );
         }
     }
@@ -247,8 +255,8 @@ fn extremes() -> Vec<Case> {
 
 /// Work larger than a binding, a grid or the memory.
 fn limits() -> Vec<Case> {
-    let with_flaws = |rows, rank, bias| {
-        let mut problem = ranked(random(rows, 12_000, 18, 11), (rank, bias));
+    let with_flaws = |rows, items, rank, bias| {
+        let mut problem = ranked(random(rows, items, 18, 11), (rank, bias));
         problem.rows[18 * 7..18 * 9].fill(0.0);
         problem.rows[18 * (rows - 1)] = f32::NAN;
         problem
@@ -257,7 +265,7 @@ fn limits() -> Vec<Case> {
     for (rank, bias) in [(Rank::Dot, true), (Rank::L2, false), (Rank::Block(3), false)] {
         cases.push(
             Case::new(format!("shards and batches under a small binding, by {rank}"), move || {
-                with_flaws(1_500, rank, bias)
+                with_flaws(1_500, 3_000, rank, bias)
             })
             .limits(|device| device.limits.max_binding_bytes = 120_000)
             .expect(Expect::Plan("several shards and batches", |plan| {
@@ -266,7 +274,7 @@ fn limits() -> Vec<Case> {
         );
         cases.push(
             Case::new(format!("a dictionary larger than the memory, by {rank}"), move || {
-                with_flaws(300, rank, bias)
+                with_flaws(100, 12_000, rank, bias)
             })
             .memory(900_000)
             .expect(Expect::Plan("streaming", |plan| !plan.dictionary.resident)),

@@ -122,11 +122,10 @@ fn byte_rounding(block: usize) -> Problem {
 }
 
 fn byte_cases() -> Vec<Case> {
-    let mut cases: Vec<_> = by_ranking("margin: bytes", || large(8, 100)).collect();
-    cases.push(Case::new("margin: bytes, one long row", || large(1, 300)));
+    let mut cases: Vec<_> = by_ranking("bytes", || large(8, 100)).collect();
+    cases.push(Case::new("bytes, one long row", || large(1, 300)));
     for block in [1, 4] {
-        let case =
-            Case::new(format!("margin: byte rounding, blocks of {block}"), move || byte_rounding(block));
+        let case = Case::new(format!("byte rounding, blocks of {block}"), move || byte_rounding(block));
         cases.push(case.expect(Expect::Indices(vec![WINNER as u32])));
     }
     let in_bytes = || Expect::Plan("the byte filter", |plan| plan.variant() == "tensor-core-bytes");
@@ -144,14 +143,14 @@ pub fn cases() -> Vec<Case> {
         ];
         for (name, contest) in contests {
             for rank in [Rank::Dot, Rank::Abs, Rank::Block(1)] {
-                let case = Case::new(format!("margin: {name}, dim {dim}, by {rank}"), move || {
+                let case = Case::new(format!("{name}, dim {dim}, by {rank}"), move || {
                     ranked(contest(rows, dim), (rank, false))
                 });
                 cases.push(case.expect(Expect::Indices(vec![WINNER as u32; rows])));
             }
         }
     }
-    cases.extend(by_ranking("margin: crowded items", || crowded(140, 200)));
-    cases.extend(by_ranking("margin: outlier columns", || outliers(70, 96)));
+    cases.extend(by_ranking("crowded items", || crowded(140, 200)));
+    cases.extend(by_ranking("outlier columns", || outliers(70, 96)));
     cases.into_iter().map(|case| case.expect(Expect::Filtered)).collect()
 }

@@ -4,7 +4,7 @@
 //! each position. Copies run a few stages ahead of the arithmetic, across steps and tiles.
 //!
 //! One barrier for each stage does two jobs. It opens when the stage's copies have landed and
-//! every plane has arrived, and a plane arrives once it has finished with an earlier stage. So
+//! every unit has arrived, and a unit arrives once it has finished with an earlier stage. So
 //! whoever passes it may both read this stage and refill that earlier one.
 
 use super::Eight;
@@ -69,7 +69,7 @@ impl Stages {
         let mut barriers = Sequence::<Shared<Barrier>>::new();
         #[unroll]
         for _ in 0..count {
-            barriers.push(Barrier::shared(comptime!(kernel.tile.planes() as u32), UNIT_POS == 0));
+            barriers.push(Barrier::shared(CUBE_DIM, UNIT_POS == 0));
         }
         if comptime!(kernel.bulk) {
             sync_async_proxy_shared();
@@ -91,10 +91,9 @@ impl Stages {
         for stage in 0..comptime!(count - 1 - kernel.slack) {
             stages.fill(rows, items, args, stage);
         }
-        sync_plane();
         #[unroll]
         for stage in 0..kernel.slack {
-            stages.arrive(stage);
+            stages.barriers.index(stage).arrive();
         }
         stages
     }
@@ -103,7 +102,6 @@ impl Stages {
     pub fn next(&mut self, rows: &Array<Eight>, items: &Array<Eight>, args: &FilterArgs) -> usize {
         let count = comptime!(self.kernel.tile.stages);
         let stage = self.stage.read();
-        sync_plane();
         // CubeCL has no array of barriers.
         match stage {
             0 => self.pass(0usize),
@@ -120,14 +118,8 @@ impl Stages {
     }
 
     fn pass(&self, #[comptime] stage: usize) {
-        self.arrive(comptime!((stage + self.kernel.slack) % self.kernel.tile.stages));
+        self.barriers.index(comptime!((stage + self.kernel.slack) % self.kernel.tile.stages)).arrive();
         self.barriers.index(stage).wait_parity(self.parity.read());
-    }
-
-    fn arrive(&self, #[comptime] stage: usize) {
-        if UNIT_POS.is_multiple_of(32) {
-            self.barriers.index(stage).arrive();
-        }
     }
 
     fn fill(&mut self, rows: &Array<Eight>, items: &Array<Eight>, args: &FilterArgs, stage: usize) {
