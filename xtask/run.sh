@@ -13,9 +13,9 @@ conformance)
         --profile webgpu-compat --profile wgpu-downlevel --profile mali-g52 "$@"
     ;;
 sanitize)
-    for tool in memcheck racecheck synccheck initcheck; do
-        compute-sanitizer --tool $tool --error-exitcode 1 "$check" conformance --backend cuda "$@"
-    done
+    # The four tools are slow and leave the card mostly idle, so they run side by side.
+    printf '%s\n' memcheck racecheck synccheck initcheck | xargs -P 4 -I TOOL \
+        compute-sanitizer --tool TOOL --error-exitcode 1 "$check" conformance --backend cuda "$@"
     ;;
 bench)
     "$check" bench --rankings "$@"

@@ -48,6 +48,15 @@ pub struct Refusal {
     pub available: u64,
 }
 
+impl Refusal {
+    /// Of two ways to fail, the one to report: the least memory that would do, or else `self`.
+    pub(crate) fn nearer(self, other: Self) -> Self {
+        std::cmp::min_by_key(self, other, |refusal| {
+            if refusal.limit == Limit::Memory { refusal.needed } else { u64::MAX }
+        })
+    }
+}
+
 /// A kind of limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {

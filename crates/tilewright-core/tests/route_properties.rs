@@ -160,14 +160,13 @@ fn check_refusal(refusal: Refusal, shape: &RouteShape, location: Location, devic
         }
         Limit::Binding => device.max_array_bytes() < block.max(list),
         Limit::Buffer => device.max_buffer_bytes < outputs,
-        // The dictionary is laid out before the rows are known, and may take three quarters.
-        Limit::Memory => budget / 4 < 2 * block + 3 * (4 * dim as u64 + 12) + 2 * list + outputs,
+        Limit::Memory => budget < 3 * block + 3 * (4 * dim as u64 + 12) + 2 * list + outputs,
     };
     assert!(truly, "{refusal}");
 }
 
 proptest! {
-    #![proptest_config(config(3_000))]
+    #![proptest_config(config(12_000))]
 
     #[test]
     fn a_gpu_plan_is_sound(device in device(), shape in shape(20), budget in sized(12, 36), on_device in any::<bool>()) {
@@ -176,6 +175,19 @@ proptest! {
             Ok(plan) => check_plan(&plan),
             Err(Error::Refused(refusal)) => check_refusal(refusal, &shape, location, &device, budget),
             Err(error) => panic!("{error}"),
+        }
+    }
+
+    #[test]
+    fn the_memory_that_a_refusal_names_is_enough_and_so_is_more(device in device(), shape in shape(17), more in sized(0, 24)) {
+        let short_of = |budget| match plan(&shape, Location::Host, &device, budget) {
+            Err(Error::Refused(Refusal { limit: Limit::Memory, needed, .. })) => Some(needed),
+            _ => None,
+        };
+        // The first refusal is the dictionary's, which does not know the rows.
+        let for_dictionary = short_of(0).unwrap_or(0);
+        if let Some(needed) = short_of(for_dictionary) {
+            prop_assert_eq!([needed - 1, needed, needed + more].map(short_of), [Some(needed), None, None]);
         }
     }
 

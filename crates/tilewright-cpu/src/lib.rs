@@ -25,6 +25,8 @@ pub struct Cpu {
     adapter: Adapter,
     budget: u64,
     simd: pulp::Arch,
+    /// What every report notes.
+    note: Option<String>,
 }
 
 impl Cpu {
@@ -33,7 +35,11 @@ impl Cpu {
         let simd = pulp::Arch::new();
         let name = format!("{} threads, {}-bit SIMD", rayon::current_num_threads(), 32 * route::lanes(simd));
         let adapter = Adapter { backend: BackendKind::Cpu, name, hardware: false, profile: None };
-        Self { adapter, budget: options.memory.unwrap_or(u64::MAX), simd }
+        let note = options
+            .profile
+            .as_ref()
+            .map(|profile| format!("the profile {} applies to GPUs only", profile.name));
+        Self { adapter, budget: options.memory.unwrap_or(u64::MAX), simd, note }
     }
 
     fn route_plan(&self, shape: &RouteShape) -> Result<CpuRoutePlan> {

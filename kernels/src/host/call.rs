@@ -35,17 +35,9 @@ impl<'a, D: Driver> Call<'a, D> {
         })
     }
 
-    /// One block of each size, counted in the report. `reusable` blocks serve a later call once
-    /// they are dropped.
+    /// One block of each size. `reusable` blocks serve a later call once they are dropped.
     pub fn allocate(&mut self, sizes: &[u64], reusable: bool) -> Result<Vec<Block<D::Memory>>> {
-        let blocks = self.gpu.ledger.take(&mut self.queue.driver, sizes, reusable)?;
-        self.uses(&blocks);
-        Ok(blocks)
-    }
-
-    /// Counts blocks that were prepared earlier in the report.
-    pub fn uses<'b>(&mut self, blocks: impl IntoIterator<Item = &'b Block<D::Memory>>) {
-        self.report.peak_bytes += blocks.into_iter().map(|block| block.region().bytes).sum::<u64>();
+        self.gpu.ledger.take(&mut self.queue.driver, sizes, reusable)
     }
 
     /// Queues a launch after checking it against the device's limits, which a profile may have
@@ -142,9 +134,9 @@ impl<'a, D: Driver> Call<'a, D> {
     }
 
     /// The report, once the device has finished without error.
-    pub fn finish(mut self, variant: &'static str) -> Result<Report> {
+    pub fn report(&mut self, variant: &'static str, peak_bytes: u64) -> Result<Report> {
         self.wait()?;
-        Ok(Report { variant, seconds: self.start.elapsed().as_secs_f64(), ..self.report.clone() })
+        Ok(Report { variant, peak_bytes, seconds: self.start.elapsed().as_secs_f64(), ..self.report.clone() })
     }
 }
 

@@ -110,7 +110,7 @@ impl<D: Driver> Backend for Gpu<D> {
     }
 
     fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>> {
-        Ok(Box::new(crate::route::Dictionary::new(self, items)?))
+        Ok(Box::new(crate::route::GpuRouter::new(self, items)?))
     }
 }
 

@@ -22,8 +22,9 @@ impl<S: Copy + PartialEq + Debug, D: Driver> Workspace<S, D> {
         Ok(Self { slots, blocks: call.allocate(&sizes, reusable)? })
     }
 
-    pub fn blocks(&self) -> &[Block<D::Memory>] {
-        &self.blocks
+    /// The size of all that it holds.
+    pub fn bytes(&self) -> u64 {
+        self.blocks.iter().map(|block| block.region().bytes).sum()
     }
 
     /// The buffer for `slot` whose turn it is at `turn`.

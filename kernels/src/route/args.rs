@@ -105,8 +105,6 @@ scalars! {
         largest,
         /// 1 if the ranking is by L2.
         l2,
-        /// 1 if it is by block norms.
-        norms,
     }
 }
 

@@ -55,7 +55,6 @@ impl<'a, D: Driver> Shard<'a, D> {
             bias_at: self.bias_at(),
             largest: self.largest(),
             l2: usize::from(rank == Rank::L2),
-            norms: usize::from(matches!(rank, Rank::Block(_))),
         }
     }
 }

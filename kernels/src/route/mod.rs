@@ -10,12 +10,14 @@ mod moves;
 mod output;
 pub mod pool;
 mod radix;
+mod router;
 mod run;
 pub mod score;
 mod select;
 mod sort;
 
-pub(crate) use dictionary::Dictionary;
+use dictionary::Dictionary;
+pub(crate) use router::GpuRouter;
 
 use crate::Signature;
 use args::{MoveArgs, NormArgs, OutputArgs, ScoreArgs, SelectArgs, SortArgs};

@@ -42,15 +42,32 @@ pub fn bias_of(items: &Array<Four>, bias_at: usize, item: usize) -> f32 {
     bias
 }
 
-/// The norm of a block's scores.
+/// Sums of squares outside this range are computed again at another scale.
+const SMALL_SQUARES: f32 = 1.0 / (1u128 << 80) as f32;
+const LARGE_SQUARES: u32 = f32::MAX.to_bits();
+
 #[cube]
-pub fn norm_of(scores: &Slice<f32>, first: usize, block: usize) -> f32 {
+fn sum_of_squares(scores: &Slice<f32>, first: usize, block: usize, scale: f32) -> f32 {
     let mut squares = 0.0f32;
     for member in 0..block {
-        let score = scores[first + member];
+        let score = scores[first + member] * scale;
         squares = fma(score, score, squares);
     }
-    f32::sqrt(squares)
+    squares
+}
+
+/// The norm of a block's scores, wherever in the range of f32 it lies.
+#[cube]
+pub fn norm_of(scores: &Slice<f32>, first: usize, block: usize) -> f32 {
+    let squares = sum_of_squares(scores, first, block, 1.0f32);
+    let mut norm = f32::sqrt(squares);
+    let large = u32::reinterpret(squares) > LARGE_SQUARES;
+    if large | (squares < SMALL_SQUARES) {
+        let scale = select(large, SMALL_SQUARES, comptime!(1.0 / SMALL_SQUARES));
+        let back = select(large, comptime!(1.0 / SMALL_SQUARES), SMALL_SQUARES);
+        norm = f32::sqrt(sum_of_squares(scores, first, block, scale)) * back;
+    }
+    norm
 }
 
 /// One side of the tile on its way from global to shared memory.

@@ -231,7 +231,9 @@ fn ties() -> Vec<Case> {
 /// Values beyond the range of f16, and scores beyond that of f32.
 fn extremes() -> Vec<Case> {
     let mut cases = Vec::new();
-    for (rows, items) in [(1e6, 1e6), (1e-9, 1e-9), (1e12, 1e-12), (1e-30, 1e-12), (1e25, 1e25)] {
+    for (rows, items) in
+        [(1e6, 1e6), (1e-9, 1e-9), (1e-13, 1e-13), (1e14, 1e14), (1e12, 1e-12), (1e-30, 1e-12), (1e25, 1e25)]
+    {
         for rank in [Rank::Dot, Rank::L2, Rank::Block(2)] {
             let problem = move || ranked(scaled(random(6, 1_000, 32, 8), rows, items), (rank, false));
             cases.push(Case::new(format!("rows of {rows:e} and items of {items:e}, by {rank}"), problem));
@@ -287,6 +289,9 @@ fn limits() -> Vec<Case> {
         Case::new("batches at offsets that cannot be bound", || random(45, 200, 30, 7))
             .limits(|device| device.limits.max_binding_bytes = 4_096)
             .expect(Expect::Plan("staged batches", |plan| !plan.binds_in_place())),
+        Case::new("a top that leaves the dictionary no room", || random(1, 20_000, 1, 6_000))
+            .memory(480 << 10)
+            .expect(Expect::Plan("a leaner layout", |plan| !plan.dictionary.resident)),
         Case::new("a grid limit of 4", || random(100, 900, 9, 5))
             .limits(|device| device.limits.max_cube_count = (4, 4, 4)),
         Case::new("cubes of 192 units", || random(9, 5_000, 12, 150))

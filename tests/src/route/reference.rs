@@ -60,8 +60,7 @@ impl Problem {
         let norm = |members: &[Score]| {
             let value = members.iter().map(|score| score.value.powi(2)).sum::<f64>().sqrt();
             let carried = members.iter().map(|score| score.tolerance.powi(2)).sum::<f64>().sqrt();
-            let underflow = (block as f64 * f64::from(f32::MIN_POSITIVE)).sqrt();
-            Score { value, tolerance: carried + (block + 6) as f64 * 2f64.powi(-24) * value + underflow }
+            Score { value, tolerance: carried + (block + 6) as f64 * 2f64.powi(-24) * value }
         };
         scores.chunks(block).map(norm).collect()
     }
@@ -99,8 +98,7 @@ impl Problem {
         let reference = self.scores(&self.rows[row * self.dim..][..self.dim]);
         let (indices, scores) =
             (&answer.indices[row * self.top..][..self.top], &answer.scores[row * self.top..][..self.top]);
-        let largest = if matches!(self.rank, Rank::Block(_)) { f32::MAX.sqrt() } else { f32::MAX };
-        let valid = reference.iter().all(|score| score.value.abs() <= f64::from(largest));
+        let valid = reference.iter().all(|score| score.value.abs() <= f64::from(f32::MAX));
         let count = if valid { self.top.min(reference.len()) } else { 0 };
         ensure!(answer.counts[row] as usize == count, "the count is {}, not {count}", answer.counts[row]);
         let blank = indices[count..].iter().all(|&index| index == EMPTY_INDEX)

@@ -11,7 +11,7 @@ use serde_json::json;
 use std::path::PathBuf;
 use tilewright::{
     Backend,
-    route::{Items, Rank, RouteShape, Routed},
+    route::{DictionaryShape, Items, Rank, RouteShape, Routed},
 };
 
 /// An array is FILE.npy, FILE.npz:NAME or FILE.safetensors:NAME. The name may be left out when
@@ -62,18 +62,24 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
     };
     ensure!(width == dim, "the rows of {rows} have {width} values and the items of {items} have {dim}{hint}");
 
+    // Whatever can be refused from the headers is refused before any values are read.
+    bias.iter().try_for_each(|bias| bias.as_vector().map(drop))?;
+    let dictionary = DictionaryShape { bias: bias.is_some(), ..DictionaryShape::new(item_count, dim, rank) };
+    dictionary.validate().with_context(|| items.to_string())?;
+    let shape = RouteShape { rows: row_count, top, dictionary };
+    shape.validate()?;
+    let engine = settings.engine()?;
+
     let mut dictionary =
         Items::new(items.values(arguments.transpose)?, dim, rank).with_context(|| items.to_string())?;
     if let Some(bias) = &bias {
-        bias.as_vector()?;
         dictionary = dictionary.with_bias(bias.values(false)?).with_context(|| bias.to_string())?;
     }
     let values = rows.values(false)?;
-    let shape = dictionary.shape().route(values.len(), top)?;
 
     let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left")?;
     let progress = ProgressBar::new(row_count as u64).with_style(style).with_finish(ProgressFinish::AndClear);
-    let router = settings.engine()?.prepare_route(&dictionary)?;
+    let router = engine.prepare_route(&dictionary)?;
     let answer = router.route_with_progress(&values, top, &|rows| progress.inc(rows as u64))?;
     output.write(|file| {
         let mut npz = NpzWriter::new(file);

@@ -29,14 +29,25 @@ pub struct Routed<Words = Vec<u32>, Floats = Vec<f32>> {
 pub type ResidentRouted = Routed<Buffer<u32>, Buffer<f32>>;
 
 impl Routed {
-    /// Zeroed indices, scores and counts for a backend to fill.
+    /// Indices, scores and counts for a backend to fill. With nothing to score, they are the answer.
     pub fn allocate(shape: &RouteShape) -> Result<(Vec<u32>, Vec<f32>, Vec<u32>)> {
         let slots = shape.rows * shape.top;
-        Ok((zeroed_vec(slots)?, zeroed_vec(slots)?, zeroed_vec(shape.rows)?))
+        let (mut indices, mut scores) = (zeroed_vec(slots)?, zeroed_vec(slots)?);
+        if shape.is_empty() {
+            indices.fill(EMPTY_INDEX);
+            scores.fill(f32::NAN);
+        }
+        Ok((indices, scores, zeroed_vec(shape.rows)?))
     }
 }
 
 impl<Words, Floats> Routed<Words, Floats> {
+    /// The same answer in other arrays. For backends.
+    pub fn holding<W, F>(self, indices: W, scores: F, counts: W) -> Routed<W, F> {
+        let Self { invalid_rows, rescanned_rows, plan, report, .. } = self;
+        Routed { indices, scores, counts, invalid_rows, rescanned_rows, plan, report }
+    }
+
     /// Notes in the report the rows that were invalid or rescanned. For backends.
     #[must_use]
     pub fn noted(mut self) -> Self {
@@ -53,21 +64,14 @@ impl<Words, Floats> Routed<Words, Floats> {
 impl ResidentRouted {
     /// Copies the answer to the host.
     pub fn to_host(&self) -> Result<Routed> {
-        Ok(Routed {
-            indices: self.indices.to_vec()?,
-            scores: self.scores.to_vec()?,
-            counts: self.counts.to_vec()?,
-            invalid_rows: self.invalid_rows,
-            rescanned_rows: self.rescanned_rows,
-            plan: self.plan.clone(),
-            report: self.report.clone(),
-        })
+        Ok(self.clone().holding(self.indices.to_vec()?, self.scores.to_vec()?, self.counts.to_vec()?))
     }
 }
 
 /// A dictionary prepared on one backend.
 pub trait Router: Send + Sync {
-    /// Routes row-major host `rows`, telling `progress` as they finish.
+    /// Routes row-major host `rows`, telling `progress` as they finish. A GPU is held
+    /// meanwhile, so `progress` must not call on it.
     fn route_with_progress(&self, rows: &[f32], top: usize, progress: Progress<'_>) -> Result<Routed>;
 
     /// Routes row-major host `rows`.

@@ -69,7 +69,7 @@ impl CpuRoutePlan {
         let waiting = if self.shares.count() > 1 { self.batches.count().min(threads + 1) } else { 0 };
         let all = [
             ("a packed batch", word_bytes([padded, dim]), threads),
-            ("a tile of scores", word_bytes([padded, Self::TILE_ITEMS + 1]), threads),
+            ("a tile of scores", word_bytes([padded, Self::TILE_ITEMS + 2]), threads),
             ("the best so far", word_bytes([rows, self.pool_entries() + 4, 2]), threads + waiting),
         ];
         let all = all.into_iter().map(|(name, bytes, copies)| Allocation { name, bytes, copies });

@@ -35,7 +35,7 @@ impl DictionaryPlan {
         let what = if shape.rank.block() == 1 { "one item" } else { "one block of items" };
         Limit::Binding.check(what, block_bytes, device.max_array_bytes())?;
 
-        let plain = device.max_array_bytes() / block_bytes;
+        let plain = plain_candidates(shape, device);
         let layouts = [(true, half_candidates(shape, device).min(plain)), (false, plain)];
         let layouts = layouts.into_iter().filter(|&(_, most)| most > 0);
         let room = budget - (budget / 4).min(1 << 30);
@@ -57,6 +57,16 @@ impl DictionaryPlan {
         let half = half.then(|| RoundedLayout::new(Precision::Half, shape.dim, candidates));
         let shards = Split::new(shape.items, candidates * shape.rank.block());
         Self { shape: *shape, shards, resident, half, byte: None }
+    }
+
+    /// Layouts with no rounded copy: resident, then streamed in ever smaller shards.
+    pub(super) fn leaner(&self, device: &Device) -> impl Iterator<Item = Self> + use<> {
+        let (shape, most) = (self.shape, plain_candidates(&self.shape, device));
+        let largest = most.min(shape.candidates() as u64 / 2);
+        let sizes = std::iter::successors(Some(largest), |size| Some(size / 2)).take_while(|&size| size > 0);
+        [Self::cut(&shape, most, true, false)]
+            .into_iter()
+            .chain(sizes.map(move |size| Self::cut(&shape, size, false, false)))
     }
 
     /// Adds a copy in bytes, if a search with one row would gain from it and it fits in `room`.
@@ -123,6 +133,11 @@ impl DictionaryPlan {
         let grid = device.grid_for(&kernel, layout.cubes(layout.candidates * self.shape.rank.block()))?;
         Ok(Launch { kernel, grid, step: Step::RoundItems(layout) })
     }
+}
+
+/// The most candidates whose f32 values fit a binding.
+fn plain_candidates(shape: &DictionaryShape, device: &Device) -> u64 {
+    device.max_array_bytes() / word_bytes([shape.rank.block(), item_words(shape)])
 }
 
 fn item_words(shape: &DictionaryShape) -> usize {

@@ -60,11 +60,13 @@ impl Draft<'_> {
             (self.device.max_launch_flops() / 2 / shape.dictionary.dim as u64) as usize / narrow;
         let most_rows = (scores / shard_items).max(fewest).min(MAX_TILE_SCORES / widest).min(by_watchdog);
         let mut most_rows = most_rows.min(scores / narrow).max(1);
+        let mut least: Option<Refusal> = None;
         loop {
             let batches = Split::even(shape.rows, most_rows, ROW_STEP);
             let rows = batches.piece().max(1);
             let plan = self.assemble(batches, rows, scores, Err(why_not));
             let Err(refusal) = plan.check() else { return Ok(plan) };
+            let refusal = *least.insert(least.map_or(refusal, |least| refusal.nearer(least)));
             let tile_items = plan.scan.tiling.tile_items;
             if tile_items > narrow || (rows == 1 && tile_items > plan.scan.block) {
                 scores = rows * (tile_items / 2);

@@ -48,7 +48,7 @@ pub(super) fn obstacle(shape: &DictionaryShape, device: &Device) -> Option<&'sta
     let round = Kernel::Route(RouteKernel::RoundItems { precision: Precision::Half, lanes: 32 });
     if !device.capabilities.tensor_cores || device.plane_width() != Some(32) || device.admit(&round).is_err()
     {
-        Some("no usable tensor cores")
+        Some("the tensor-core filter needs CUDA and compute capability 8.0")
     } else if !(16..=1 << 16).contains(&shape.dim) {
         Some("the filter takes 16 to 65536 values an item")
     } else if shape.candidates() < MIN_CANDIDATES {

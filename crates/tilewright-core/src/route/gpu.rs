@@ -43,7 +43,8 @@ impl GpuRoutePlan {
         Self::new(shape.rows, shape.top, &dictionary, Location::Host, device, budget)
     }
 
-    /// Plans a route against a dictionary that is already laid out.
+    /// Plans a route against a dictionary that is already laid out. If the route has no room
+    /// beside it, the plan names a leaner layout, which the backend must then adopt.
     pub fn new(
         rows: usize,
         top: usize,
@@ -54,12 +55,21 @@ impl GpuRoutePlan {
     ) -> Result<Self> {
         let shape = RouteShape { rows, top, dictionary: dictionary.shape };
         shape.validate()?;
-        let draft = Draft { shape, dictionary, location, device, budget };
-        let why_not = match draft.filtered() {
-            Ok(plan) => return Ok(plan),
-            Err(why_not) => why_not,
+        let plan = |dictionary: &DictionaryPlan| {
+            let draft = Draft { shape, dictionary, location, device, budget };
+            draft.filtered().or_else(|why_not| draft.scanned(why_not))
         };
-        Ok(draft.scanned(why_not)?)
+        let mut least = match plan(dictionary) {
+            Err(refusal) if refusal.limit == Limit::Memory => refusal,
+            outcome => return Ok(outcome?),
+        };
+        for leaner in dictionary.leaner(device) {
+            match plan(&leaner) {
+                Ok(plan) => return Ok(plan),
+                Err(refusal) => least = refusal.nearer(least),
+            }
+        }
+        Err(least.into())
     }
 
     /// The filter, if it runs.
@@ -210,7 +220,8 @@ impl GpuRoutePlan {
                 Limit::Binding.check(allocation.name, bytes, self.device.max_array_bytes())?;
             }
         }
-        Limit::Memory.check("the smallest piece of the route", self.peak_bytes(), self.budget)?;
-        self.largest_steps().try_for_each(|step| self.launch(step).map(drop))
+        self.largest_steps().try_for_each(|step| self.launch(step).map(drop))?;
+        // Last, so that more memory is only ever asked for when it would help.
+        Limit::Memory.check("the smallest piece of the route", self.peak_bytes(), self.budget)
     }
 }

@@ -26,7 +26,7 @@ impl<'a> Items<'a> {
         shape.validate()?;
         let largest = largest_magnitude(&values).map_err(|at| {
             let (item, column, value) = (at / dim, at % dim, values[at]);
-            Error::Input(format!("item {item} holds {value} in column {column}; items must be finite in f32"))
+            Error::Input(format!("item {item} holds {value} in column {column}; items must be finite, and within ±3.4e38 to fit f32"))
         })?;
         let shape = DictionaryShape { crest: crest(&values, largest), ..shape };
         Ok(Self { values: Arc::new(values), bias: None, shape, largest })

@@ -119,7 +119,7 @@ fn choose_tile(rows: usize, device: &Device) -> ScoreTile {
         |&tile: &ScoreTile| device.admit(&Kernel::Route(RouteKernel::Score { tile, l2: false })).is_ok();
     let heights = ScoreTile::ALL.map(ScoreTile::rows);
     let height = heights.into_iter().rfind(|&height| height >= rows).unwrap_or(heights[0]);
-    let mut tiles = ScoreTile::ALL.into_iter().filter(|tile| tile.rows() <= height);
+    let mut tiles = ScoreTile::ALL.into_iter().filter(|tile| tile.rows() <= height).chain(ScoreTile::ALL);
     tiles.find(fits).unwrap_or(ScoreTile::ALL[ScoreTile::ALL.len() - 1])
 }
 

@@ -11,15 +11,14 @@ use pools::Pools;
 use rayon::prelude::*;
 use score::Batch;
 use std::{
+    mem::take,
     ops::Range,
     sync::{Arc, Mutex},
     time::Instant,
 };
 use tilewright_core::{
     Buffer, Progress, Report, Result,
-    route::{
-        CpuRoutePlan, DictionaryShape, EMPTY_INDEX, Items, Rank, ResidentRouted, RoutePlan, Routed, Router,
-    },
+    route::{CpuRoutePlan, DictionaryShape, Items, Rank, ResidentRouted, RoutePlan, Routed, Router},
 };
 
 /// A dictionary on the host. It is read where it lies.
@@ -57,9 +56,9 @@ impl Dictionary<'_> {
     }
 
     /// Ranks the scores of the items from `first` on. `squares` carries each row's sum over a
-    /// block from one tile to the next.
+    /// block from one tile to the next, in f64, where no square of an f32 overflows or underflows.
     #[inline(always)]
-    fn offer(&self, pools: &mut Pools, first: usize, scores: &mut [f32], squares: &mut [f32]) {
+    fn offer(&self, pools: &mut Pools, first: usize, scores: &mut [f32], squares: &mut [f64]) {
         for (item, scores) in (first..).zip(scores.chunks_exact_mut(squares.len())) {
             if let Some(bias) = self.items.bias().map(|bias| bias[item]) {
                 scores.iter_mut().for_each(|score| *score += bias);
@@ -68,12 +67,9 @@ impl Dictionary<'_> {
                 pools.offer(item, scores);
                 continue;
             };
-            squares.iter_mut().zip(&*scores).for_each(|(sum, score)| *sum = score.mul_add(*score, *sum));
+            squares.iter_mut().zip(&*scores).for_each(|(sum, score)| *sum += f64::from(*score).powi(2));
             if (item + 1).is_multiple_of(block) {
-                scores
-                    .iter_mut()
-                    .zip(&mut *squares)
-                    .for_each(|(norm, sum)| *norm = std::mem::take(sum).sqrt());
+                scores.iter_mut().zip(&mut *squares).for_each(|(norm, sum)| *norm = take(sum).sqrt() as f32);
                 pools.offer(item / block, scores);
             }
         }
@@ -117,10 +113,7 @@ impl Router for Dictionary<'_> {
         let plan = self.cpu.route_plan(&shape)?;
         let (mut indices, mut scores, mut counts) = Routed::allocate(&shape)?;
         let mut invalid_rows = 0;
-        if shape.is_empty() {
-            indices.fill(EMPTY_INDEX);
-            scores.fill(f32::NAN);
-        } else {
+        if !shape.is_empty() {
             let batch = plan.batches.piece();
             let parts = indices
                 .chunks_mut(batch * top)
@@ -134,6 +127,7 @@ impl Router for Dictionary<'_> {
             invalid_rows = counts.iter().filter(|&&count| count == 0).count();
         }
         let mut report = Report::new(self.cpu.adapter.clone(), plan.variant());
+        report.notes.extend(self.cpu.note.clone());
         report.peak_bytes = plan.peak_bytes();
         report.seconds = start.elapsed().as_secs_f64();
         Ok(Routed {
@@ -154,16 +148,9 @@ impl Router for Dictionary<'_> {
             Buffer::from_storage(Arc::new(HostWords(bytemuck::cast_vec(values))), len)
         }
         let HostWords(words) = rows.storage()?;
-        let Routed { indices, scores, counts, invalid_rows, rescanned_rows, plan, report } =
-            self.route(bytemuck::cast_slice(words), top)?;
-        Ok(Routed {
-            indices: keep(indices),
-            scores: keep(scores),
-            counts: keep(counts),
-            invalid_rows,
-            rescanned_rows,
-            plan,
-            report,
-        })
+        let mut answer = self.route(bytemuck::cast_slice(words), top)?;
+        let (indices, scores, counts) =
+            (take(&mut answer.indices), take(&mut answer.scores), take(&mut answer.counts));
+        Ok(answer.holding(keep(indices), keep(scores), keep(counts)))
     }
 }

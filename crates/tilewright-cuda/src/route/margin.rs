@@ -48,17 +48,13 @@ pub fn margin(row: Norms, row_scale: f32, item: Norms, largest_offset: f32, args
     let rounding = x_error * d + (x + x_error) * d_error;
     let tensor_sum = 2.0 * n * U * rounded_product + U * largest;
     let mut scan = (n + 1.0) * U * x * d + U * offset;
-    let mut underflow = n * f32::MIN_POSITIVE * row_scale * item_scale;
+    let underflow = n * f32::MIN_POSITIVE * row_scale * item_scale;
     // The scan marks a row invalid if any score overflows, so the filter must be far from that.
     let mut in_range = largest / row_scale / item_scale < 1e36;
     if args.l2 != 0 {
         let ratio = item_scale / row_scale;
         scan = 0.5 * (n + 3.0) * U * (x * x * ratio + 2.0 * x * d + d * d / ratio) + (n + 2.0) * U * offset;
         in_range = x / row_scale + d / item_scale < 1e18;
-    }
-    if args.norms != 0 {
-        underflow += 2.2e-19 * row_scale * item_scale;
-        in_range = largest / row_scale / item_scale < 1e16;
     }
     // The last factor covers the rounding of the norms and of this formula.
     let error = (rounding + tensor_sum + scan + underflow) * f32::sqrt(f32::cast_from(args.block)) * 1.02;
