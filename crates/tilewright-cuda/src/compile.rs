@@ -22,6 +22,12 @@ template <class T> __device__ void memcpy_async_tx(T *to, const T *from, size_t 
 }}
 ";
 
+/// CubeCL's `commit_copy_async` raises a barrier's count and lowers it when the copies land, and
+/// compute-sanitizer loses track of the phase. With `.noinc` it is one plain arrival, which the
+/// kernels count in.
+const COUNTED_COMMIT: [&str; 2] =
+    ["cp.async.mbarrier.arrive.shared", "cp.async.mbarrier.arrive.noinc.shared"];
+
 /// A kernel built for one architecture.
 #[derive(Clone, Debug)]
 pub struct Compiled {
@@ -62,7 +68,8 @@ pub fn compile(kernel: &Kernel, architecture: u32) -> Result<Compiled> {
     let options = nvrtc_options(architecture).into_iter().chain(Toolkit::get()?.include_options());
     let source = translate(kernel, define(kernel)?).map_err(failed)?;
     let prelude = if source.text.contains("memcpy_async_tx") { BULK_COPY_OVERLOAD } else { "" };
-    let text = CString::new(prelude.to_owned() + &source.text).map_err(|error| failed(error.to_string()))?;
+    let text = prelude.to_owned() + &source.text.replace(COUNTED_COMMIT[0], COUNTED_COMMIT[1]);
+    let text = CString::new(text).map_err(|error| failed(error.to_string()))?;
     let built = run_nvrtc(&text, &options.collect::<Vec<_>>());
     let (cubin, log) = built.map_err(|error| failed(format!("compiling {kernel}: {error}")))?;
     Ok(Compiled { machine: Machine { cubin, shared_bytes: source.shared_bytes as u32 }, source, log })
@@ -72,9 +79,9 @@ pub fn compile(kernel: &Kernel, architecture: u32) -> Result<Compiled> {
 /// differently on each run.
 pub(crate) fn fingerprint(kernel: &Kernel, architecture: u32) -> Result<u128> {
     let KernelDefinition { buffers, scalars, body, .. } = define(kernel)?;
-    let mut hasher = Xxh3::new();
+    let (mut hasher, patches) = (Xxh3::new(), (BULK_COPY_OVERLOAD, COUNTED_COMMIT));
     (kernel, body, format!("{buffers:?} {scalars:?}")).hash(&mut hasher);
-    (env!("CARGO_PKG_VERSION"), Toolkit::get()?.version, nvrtc_options(architecture), BULK_COPY_OVERLOAD)
+    (env!("CARGO_PKG_VERSION"), Toolkit::get()?.version, nvrtc_options(architecture), patches)
         .hash(&mut hasher);
     Ok(hasher.digest128())
 }

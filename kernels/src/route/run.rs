@@ -11,6 +11,13 @@ use tilewright_core::{
     route::{GpuRoutePlan, Slot, Step},
 };
 
+/// The words of [`Slot::Tally`], which count rows.
+#[derive(Clone, Copy)]
+enum Tally {
+    Flagged,
+    Invalid,
+}
+
 const BATCH_OUTPUTS: [Slot; 3] = [Slot::BatchIndices, Slot::BatchScores, Slot::BatchCounts];
 
 /// Where the rows come from and the answer goes.
@@ -59,17 +66,14 @@ impl<'a, 'gpu, D: Driver> Run<'a, 'gpu, D> {
     pub fn tallies(&mut self) -> Result<(usize, usize)> {
         // Only the scan finds invalid rows; the filter flags them.
         let scanned = !self.plan.shape.is_empty() && (self.plan.filter.is_err() || self.flagged > 0);
-        Ok((if scanned { self.read_tally()?[1] as usize } else { 0 }, self.flagged))
+        Ok((if scanned { self.read_tally(Tally::Invalid)? } else { 0 }, self.flagged))
     }
 
-    fn read_tally(&mut self) -> Result<[u32; 2]> {
-        let mut tally = [0; 2];
-        self.call.download(
-            self.buffers.get(Slot::Tally, 0),
-            bytemuck::cast_slice_mut(&mut tally),
-            Order::AfterLaunches,
-        )?;
-        Ok(tally)
+    fn read_tally(&mut self, tally: Tally) -> Result<usize> {
+        let mut count = [0; 4];
+        let word = self.buffers.get(Slot::Tally, 0).part(4 * tally as u64, 4);
+        self.call.download(word, &mut count, Order::AfterLaunches)?;
+        Ok(u32::from_ne_bytes(count) as usize)
     }
 
     /// The batch and the shard of a step, and whether that shard is the last.
@@ -131,7 +135,7 @@ impl<'a, 'gpu, D: Driver> Run<'a, 'gpu, D> {
     /// Scans the rows that the filter flagged in this step, and writes the batch's answer again.
     fn rescan(&mut self, step: usize) -> Result<()> {
         let (plan, (batch, shard, last)) = (self.plan, self.locate(step));
-        let flagged = if self.call.take_alarm()? { self.read_tally()?[0] as usize } else { 0 };
+        let flagged = if self.call.take_alarm()? { self.read_tally(Tally::Flagged)? } else { 0 };
         if flagged > 0 {
             if self.flagged == 0 {
                 self.call.clear(self.buffers.get(Slot::Tally, 0))?;

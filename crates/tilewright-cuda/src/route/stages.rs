@@ -66,10 +66,12 @@ impl Stages {
         #[comptime] kernel: FilterKernel,
     ) -> Stages {
         let count = comptime!(kernel.tile.stages);
+        // Without the copy engine, each unit's copies arrive as well as the unit.
+        let arrivals = CUBE_DIM * comptime!(if kernel.bulk { 1u32 } else { 2u32 });
         let mut barriers = Sequence::<Shared<Barrier>>::new();
         #[unroll]
         for _ in 0..count {
-            barriers.push(Barrier::shared(CUBE_DIM, UNIT_POS == 0));
+            barriers.push(Barrier::shared(arrivals, UNIT_POS == 0));
         }
         if comptime!(kernel.bulk) {
             sync_async_proxy_shared();
