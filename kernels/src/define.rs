@@ -5,8 +5,10 @@ use tilewright_core::Kernel;
 
 /// The definition of a portable kernel; `None` for one that a single backend holds.
 pub fn define(kernel: &Kernel) -> Option<KernelDefinition> {
-    let Kernel::Route(route) = kernel;
-    crate::route::define(route, Signature::new(kernel))
+    match kernel {
+        Kernel::Route(route) => crate::route::define(route, Signature::new(kernel)),
+        Kernel::Compare(compare) => Some(crate::compare::define(compare, Signature::new(kernel))),
+    }
 }
 
 /// A kernel translated by one of CubeCL's compilers.

@@ -5,7 +5,9 @@
 //! overlaps transfers, and walks the plan. Programs use `tilewright-cuda` or `tilewright-wgpu`
 //! and need not name this crate.
 
+mod compare;
 mod define;
+mod grid;
 mod host;
 pub mod route;
 

@@ -2,6 +2,7 @@
 
 use crate::{
     Adapter, Device, Error, Result,
+    compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
     route::{Items, RoutePlan, RouteShape, Router},
 };
 use bytemuck::Pod;
@@ -41,7 +42,7 @@ pub struct Options {
     pub trace: bool,
 }
 
-/// Told how many more rows are finished, possibly from several threads.
+/// Told how many more rows or pairs are finished, possibly from several threads.
 pub type Progress<'a> = &'a (dyn Fn(usize) + Sync);
 
 /// An open processor that runs jobs. It may be shared between threads.
@@ -60,6 +61,24 @@ pub trait Backend: Send + Sync {
 
     /// Prepares a dictionary for many routes.
     fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>>;
+
+    /// The plan it would make now for a comparison.
+    fn plan_compare(&self, shape: &CompareShape) -> Result<ComparePlan>;
+
+    /// Compares pairs that bring their own values.
+    fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared>;
+
+    /// Prepares records for many comparisons of index pairs.
+    fn prepare_compare<'a>(&self, records: &'a Records) -> Result<Box<dyn Comparer + 'a>>;
+
+    /// Compares all pairs of `records`, telling `progress` as they finish. A GPU is held
+    /// meanwhile, so `progress` must not call on it.
+    fn compare_all_with_progress(&self, records: &Records, request: &AllPairs<'_>, progress: Progress<'_>) -> Result<Matches>;
+
+    /// Compares all pairs of `records`.
+    fn compare_all(&self, records: &Records, request: &AllPairs<'_>) -> Result<Matches> {
+        self.compare_all_with_progress(records, request, &|_| ())
+    }
 }
 
 /// Memory that belongs to one open backend.

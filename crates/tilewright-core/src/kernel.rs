@@ -1,6 +1,6 @@
 //! Kernels as plain values, so that a plan can name what it launches.
 
-use crate::{fit::Grid, route::RouteKernel};
+use crate::{Device, compare::CompareKernel, fit::Grid, route::RouteKernel};
 use std::fmt;
 
 /// One compiled variant of a kernel. Each distinct value is another compilation.
@@ -8,38 +8,55 @@ use std::fmt;
 pub enum Kernel {
     /// A kernel of the route job.
     Route(RouteKernel),
+    /// A kernel of the compare job.
+    Compare(CompareKernel),
 }
 
 impl Kernel {
+    /// Every variant that a plan for `device` can name.
+    pub fn catalogue(device: &Device) -> Vec<Self> {
+        [RouteKernel::catalogue(device), CompareKernel::catalogue(device)].concat()
+    }
+
     /// The name of its entry point, which all its variants share.
     pub fn name(&self) -> &'static str {
-        let Self::Route(kernel) = self;
-        kernel.name()
+        match self {
+Self::Route(kernel) => kernel.name(),
+Self::Compare(kernel) => kernel.name(),
+}
     }
 
     /// Units in its one-dimensional cube.
     pub fn units(&self) -> u32 {
-        let Self::Route(kernel) = self;
-        kernel.units()
+        match self {
+Self::Route(kernel) => kernel.units(),
+Self::Compare(kernel) => kernel.units,
+}
     }
 
     /// The most shared memory it may use.
     pub fn shared_bytes(&self) -> usize {
-        let Self::Route(kernel) = self;
-        kernel.shared_bytes()
+        match self {
+Self::Route(kernel) => kernel.shared_bytes(),
+Self::Compare(kernel) => kernel.shared_bytes(),
+}
     }
 
     /// Arrays it binds.
     pub fn arrays(&self) -> u32 {
-        let Self::Route(kernel) = self;
-        kernel.arrays()
+        match self {
+Self::Route(kernel) => kernel.arrays(),
+Self::Compare(kernel) => kernel.arrays(),
+}
     }
 }
 
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self::Route(kernel) = self;
-        kernel.fmt(f)
+        match self {
+Self::Route(kernel) => kernel.fmt(f),
+Self::Compare(kernel) => kernel.fmt(f),
+}
     }
 }
 

@@ -18,6 +18,7 @@
 
 mod backend;
 mod batch;
+pub mod compare;
 mod device;
 mod error;
 pub mod fit;

@@ -9,13 +9,17 @@
 //! # Ok::<(), tilewright_core::Error>(())
 //! ```
 
+mod compare;
 mod route;
 
+#[doc(hidden)]
+pub use compare::given::finish_long;
 pub use tilewright_core;
 
 use std::sync::Arc;
 use tilewright_core::{
-    Adapter, Backend, BackendKind, Device, Options, Result, Storage,
+    Adapter, Backend, BackendKind, Device, Options, Progress, Report, Result, Storage,
+    compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
     route::{CpuRoutePlan, Items, RoutePlan, RouteShape, Router},
 };
 
@@ -42,6 +46,11 @@ impl Cpu {
         Self { adapter, budget: options.memory.unwrap_or(u64::MAX), simd, note }
     }
 
+    /// A report whose time is still to be set.
+    fn report(&self, variant: &'static str, peak_bytes: u64) -> Report {
+        Report { peak_bytes, notes: self.note.iter().cloned().collect(), ..Report::new(self.adapter.clone(), variant) }
+    }
+
     fn route_plan(&self, shape: &RouteShape) -> Result<CpuRoutePlan> {
         CpuRoutePlan::new(shape, rayon::current_num_threads(), self.budget)
     }
@@ -66,6 +75,22 @@ impl Backend for Cpu {
 
     fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>> {
         Ok(Box::new(route::Dictionary { cpu: self.clone(), items: items.clone() }))
+    }
+
+    fn plan_compare(&self, shape: &CompareShape) -> Result<ComparePlan> {
+        self.compare_plan(shape).map(ComparePlan::Cpu)
+    }
+
+    fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
+        self.compare_batch(batch, want)
+    }
+
+    fn prepare_compare<'a>(&self, records: &'a Records) -> Result<Box<dyn Comparer + 'a>> {
+        Ok(Box::new(compare::given::Prepared { cpu: self.clone(), records }))
+    }
+
+    fn compare_all_with_progress(&self, records: &Records, request: &AllPairs<'_>, progress: Progress<'_>) -> Result<Matches> {
+        compare::all::run(self, records, request, progress)
     }
 }
 

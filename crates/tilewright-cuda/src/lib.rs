@@ -26,7 +26,7 @@ pub use compile::{Compiled, Machine, compile};
 pub use driver::Cuda;
 pub use tilewright_core;
 
-use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result, route::RouteKernel};
+use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result};
 use tilewright_kernels::Gpu;
 
 /// Opens the first CUDA device; `CUDA_VISIBLE_DEVICES` chooses which that is.
@@ -41,7 +41,7 @@ pub fn open(options: &Options) -> Result<Gpu<Cuda>> {
 
 /// Every kernel variant that this backend can launch on `device`.
 pub fn catalogue(device: &Device) -> Vec<Kernel> {
-    RouteKernel::catalogue(device)
+    Kernel::catalogue(device)
 }
 
 fn unavailable(reason: String) -> Error {

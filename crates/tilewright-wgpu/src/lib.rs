@@ -21,7 +21,7 @@ pub use compile::compile;
 pub use driver::Wgpu;
 pub use tilewright_core;
 
-use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result, route::RouteKernel};
+use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result};
 use tilewright_kernels::Gpu;
 
 /// Opens the best adapter: a discrete GPU, an integrated one, or software, in that order.
@@ -42,7 +42,7 @@ pub fn adapters(options: &Options) -> Vec<(Adapter, Device)> {
 
 /// Every kernel variant that this backend can launch on `device`.
 pub fn catalogue(device: &Device) -> Vec<Kernel> {
-    RouteKernel::catalogue(device)
+    Kernel::catalogue(device)
 }
 
 fn unavailable(reason: String) -> Error {

@@ -1,10 +1,7 @@
 //! A dictionary under `auto`: prepared on each backend when a route first goes there.
 
-use crate::engine::Auto;
-use std::{
-    sync::{Arc, Mutex, PoisonError},
-    time::Instant,
-};
+use crate::auto::{Auto, Prepared};
+use std::sync::Arc;
 use tilewright_core::{
     Backend, Buffer, DictionaryScoreRoutePlan, Progress, Result,
     route::{Items, ResidentRouted, RouteShape, Routed, Router},
@@ -13,13 +10,12 @@ use tilewright_core::{
 pub(crate) struct AutoRouter<'a> {
     auto: Arc<Auto>,
     items: Items<'a>,
-    /// On the CPU, and on the GPU.
-    prepared: [Mutex<Option<Arc<dyn Router + 'a>>>; 2],
+    prepared: Prepared<dyn Router + 'a>,
 }
 
 impl<'a> AutoRouter<'a> {
     pub(crate) fn new(auto: Arc<Auto>, items: Items<'a>) -> Self {
-        Self { auto, items, prepared: Default::default() }
+        Self { auto, items, prepared: Prepared::new() }
     }
 
     /// Why this route is not worth a GPU.
@@ -34,34 +30,18 @@ impl<'a> AutoRouter<'a> {
     }
 
     fn on(&self, backend: &dyn Backend) -> Result<Arc<dyn Router + 'a>> {
-        let slot = &self.prepared[usize::from(backend.adapter().hardware)];
-        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match &*slot {
-            Some(router) => router.clone(),
-            None => slot.insert(backend.prepare_route(&self.items)?.into()).clone(),
-        })
+        self.prepared.on(backend, || backend.prepare_route(&self.items))
     }
-}
-
-/// Adds to the report why the backend was chosen, and the time spent opening and preparing it.
-fn explained<W, F>(mut answer: Routed<W, F>, notes: Vec<String>, start: Instant) -> Routed<W, F> {
-    answer.report.notes.splice(..0, notes);
-    answer.report.seconds = start.elapsed().as_secs_f64();
-    answer
 }
 
 impl Router for AutoRouter<'_> {
     fn route_with_progress(&self, rows: &[f32], top: usize, progress: Progress<'_>) -> Result<Routed> {
-        let start = Instant::now();
         let too_small = Self::too_small(&self.items.shape().route(rows.len(), top)?);
-        let (answer, notes) =
-            self.auto.run(too_small, |backend| self.on(backend)?.route_with_progress(rows, top, progress))?;
-        Ok(explained(answer, notes, start))
+        let job = |backend: &dyn Backend| self.on(backend)?.route_with_progress(rows, top, progress);
+        self.auto.reported(too_small, job, |answer| &mut answer.report)
     }
 
     fn route_resident(&self, rows: &Buffer<f32>, top: usize) -> Result<ResidentRouted> {
-        let start = Instant::now();
-        let (backend, notes) = self.auto.preferred();
-        Ok(explained(self.on(backend)?.route_resident(rows, top)?, notes, start))
+        self.auto.on_preferred(|backend| self.on(backend)?.route_resident(rows, top), |answer| &mut answer.report)
     }
 }

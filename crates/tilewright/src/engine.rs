@@ -1,10 +1,11 @@
 //! One handle on whichever backend should run a job.
 
-use crate::{auto_route::AutoRouter, open};
+use crate::{auto::Auto, auto_compare::{AutoComparer, too_few}, auto_route::AutoRouter, open};
 use bytemuck::Pod;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use tilewright_core::{
-    Adapter, Backend, BackendKind, Buffer, Device, Error, Options, Result, Storage,
+    Adapter, Backend, BackendKind, Buffer, Device, Options, Progress, Report, Result, Storage,
+    compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Pairs, Records, Want},
     route::{Items, RoutePlan, RouteShape, Router},
 };
 
@@ -23,8 +24,7 @@ impl Engine {
     /// Tries CUDA, then a hardware wgpu adapter, then the CPU, and keeps small jobs on the CPU.
     /// Each report says why. No GPU is opened until a job needs one.
     pub fn auto(options: &Options) -> Self {
-        let cpu = Arc::new(tilewright_cpu::Cpu::open(options));
-        Self(Selection::Auto(Arc::new(Auto { options: options.clone(), cpu, gpu: OnceLock::new() })))
+        Self(Selection::Auto(Arc::new(Auto::new(options))))
     }
 
     /// Opens one backend, which runs every job or returns an error.
@@ -39,12 +39,29 @@ impl Engine {
 
     /// The plan of a route over host rows, with the backend that would run it and the reasons for that choice.
     pub fn explain_route(&self, shape: &RouteShape) -> Result<(RoutePlan, Adapter, Vec<String>)> {
-        let plan = |backend: &dyn Backend| Ok((backend.plan_route(shape)?, backend.adapter().clone()));
+        self.explain(AutoRouter::too_small(shape), |backend| backend.plan_route(shape))
+    }
+
+    /// The plan of a comparison, with the backend that would run it and the reasons for that choice.
+    pub fn explain_compare(&self, shape: &CompareShape) -> Result<(ComparePlan, Adapter, Vec<String>)> {
+        self.explain(too_few(shape.pairs), |backend| backend.plan_compare(shape))
+    }
+
+    fn explain<P>(&self, too_small: Option<String>, plan: impl Fn(&dyn Backend) -> Result<P>) -> Result<(P, Adapter, Vec<String>)> {
+        let plan = |backend: &dyn Backend| Ok((plan(backend)?, backend.adapter().clone()));
         let ((plan, adapter), notes) = match &self.0 {
             Selection::Named(backend) => (plan(&**backend)?, Vec::new()),
-            Selection::Auto(auto) => auto.run(AutoRouter::too_small(shape), plan)?,
+            Selection::Auto(auto) => auto.run(too_small, plan)?,
         };
         Ok((plan, adapter, notes))
+    }
+
+    /// Runs a `job` on these `pairs`, on the named backend or on the one that suits them.
+    fn compare<T>(&self, pairs: Pairs, job: impl Fn(&dyn Backend) -> Result<T>, report: fn(&mut T) -> &mut Report) -> Result<T> {
+        match &self.0 {
+            Selection::Named(backend) => job(&**backend),
+            Selection::Auto(auto) => auto.reported(too_few(pairs), job, report),
+        }
     }
 
     fn preferred(&self) -> &dyn Backend {
@@ -78,41 +95,26 @@ impl Backend for Engine {
             Selection::Auto(auto) => Ok(Box::new(AutoRouter::new(auto.clone(), items.clone()))),
         }
     }
-}
 
-/// The backends that `auto` chooses between.
-pub(crate) struct Auto {
-    options: Options,
-    cpu: Arc<dyn Backend>,
-    gpu: OnceLock<open::Search>,
-}
-
-impl Auto {
-    /// The GPU, or else the CPU, and why no earlier backend was taken.
-    pub(crate) fn preferred(&self) -> (&dyn Backend, Vec<String>) {
-        let open::Search { gpu, reasons } = self.gpu.get_or_init(|| open::first_gpu(&self.options));
-        (
-            &**gpu.as_ref().unwrap_or(&self.cpu),
-            reasons.iter().map(|reason| format!("auto: {reason}")).collect(),
-        )
+    fn plan_compare(&self, shape: &CompareShape) -> Result<ComparePlan> {
+        Ok(self.explain_compare(shape)?.0)
     }
 
-    /// Runs `job` on the preferred backend, or on the CPU if it is `too_small` or the GPU refuses it.
-    pub(crate) fn run<T>(
-        &self,
-        too_small: Option<String>,
-        job: impl Fn(&dyn Backend) -> Result<T>,
-    ) -> Result<(T, Vec<String>)> {
-        if let Some(reason) = too_small {
-            return Ok((job(&*self.cpu)?, vec![format!("auto: {reason}")]));
-        }
-        let (backend, mut notes) = self.preferred();
-        match job(backend) {
-            Err(Error::Refused(refusal)) if backend.adapter().hardware => {
-                notes.push(format!("auto: the GPU refused: {refusal}"));
-                Ok((job(&*self.cpu)?, notes))
-            }
-            result => Ok((result?, notes)),
+    fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
+        self.compare(Pairs::Streamed(batch.len()), |backend| backend.compare_streamed(batch, want), |answer| &mut answer.report)
+    }
+
+    fn prepare_compare<'a>(&self, records: &'a Records) -> Result<Box<dyn Comparer + 'a>> {
+        match &self.0 {
+            Selection::Named(backend) => backend.prepare_compare(records),
+            Selection::Auto(auto) => Ok(Box::new(AutoComparer::new(auto.clone(), records))),
         }
     }
+
+    fn compare_all_with_progress(&self, records: &Records, request: &AllPairs<'_>, progress: Progress<'_>) -> Result<Matches> {
+        let pairs = Pairs::All { count: request.count(records)?, histogram: request.histogram };
+        let job = |backend: &dyn Backend| backend.compare_all_with_progress(records, request, progress);
+        self.compare(pairs, job, |matches| &mut matches.report)
+    }
 }
+

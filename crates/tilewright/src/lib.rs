@@ -15,6 +15,8 @@
 //!
 //! The features `cuda` and `wgpu`, both on by default, bring in the GPU backends.
 
+mod auto;
+mod auto_compare;
 mod auto_route;
 mod engine;
 mod open;

@@ -3,12 +3,14 @@
 mod call;
 mod driver;
 mod memory;
+mod threads;
 mod transfer;
 mod workspace;
 
 pub(crate) use call::Call;
 pub use driver::{Driver, Order, Region, STAGE_BYTES, STAGES};
 pub(crate) use memory::Block;
+pub(crate) use threads::aside;
 pub(crate) use transfer::{Pipeline, overlap};
 pub(crate) use workspace::Workspace;
 
@@ -19,7 +21,8 @@ use std::{
     sync::{Arc, Mutex},
 };
 use tilewright_core::{
-    Adapter, Backend, Buffer, Device, Error, Kernel, Limit, Options, Result, Storage,
+    Adapter, Backend, Buffer, Device, Error, Kernel, Limit, Options, Progress, Result, Storage,
+    compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, GpuComparePlan, Matches, PairBatch, Records, Want},
     route::{GpuRoutePlan, Items, RoutePlan, RouteShape, Router},
 };
 
@@ -111,6 +114,22 @@ impl<D: Driver> Backend for Gpu<D> {
 
     fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>> {
         Ok(Box::new(crate::route::GpuRouter::new(self, items)?))
+    }
+
+    fn plan_compare(&self, shape: &CompareShape) -> Result<ComparePlan> {
+        Ok(ComparePlan::Gpu(Box::new(GpuComparePlan::new(shape, self.limits(), self.available_bytes())?)))
+    }
+
+    fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
+        crate::compare::compare_streamed(self, batch, want)
+    }
+
+    fn prepare_compare<'a>(&self, records: &'a Records) -> Result<Box<dyn Comparer + 'a>> {
+        Ok(Box::new(crate::compare::GpuComparer::new(self, records)?))
+    }
+
+    fn compare_all_with_progress(&self, records: &Records, request: &AllPairs<'_>, progress: Progress<'_>) -> Result<Matches> {
+        crate::compare::compare_all(self, records, request, progress)
     }
 }
 

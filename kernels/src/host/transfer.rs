@@ -2,34 +2,21 @@
 //!
 //! Several threads copy into or out of one stage while the device's copy engine works on the other.
 
-use super::{Call, Driver, Order, Region, STAGE_BYTES, STAGES};
-use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
-use std::{sync::LazyLock, time::Instant};
+use super::{Call, Driver, Order, Region, STAGE_BYTES, STAGES, aside};
+use rayon::prelude::*;
+use std::time::Instant;
 use tilewright_core::{Result, fit::Split};
 
 /// Bytes that one thread copies at a time.
 const SLICE_BYTES: usize = 512 << 10;
 
 /// Calls `write` on each slice of `bytes`, with its offset, on as many threads as pay.
-///
-/// The caller holds the GPU's lock, and the program's own rayon threads may all be waiting for
-/// it. So copies have threads of their own, and a rayon thread never waits for them itself: it
-/// would take up another task meanwhile, which might want the lock too.
 fn in_parallel(bytes: &mut [u8], write: impl Fn(usize, &mut [u8]) + Sync) {
-    static THREADS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        ThreadPoolBuilder::new().num_threads(cores.min(16)).build().ok()
-    });
-    let Some(threads) = (bytes.len() > SLICE_BYTES).then(|| THREADS.as_ref()).flatten() else {
+    if bytes.len() <= SLICE_BYTES {
         return write(0, bytes);
-    };
-    let slices = bytes.par_chunks_mut(SLICE_BYTES).enumerate();
-    let copy = || threads.install(|| slices.for_each(|(index, slice)| write(index * SLICE_BYTES, slice)));
-    if rayon::current_thread_index().is_some() {
-        std::thread::scope(|scope| drop(scope.spawn(copy)));
-    } else {
-        copy();
     }
+    let slices = bytes.par_chunks_mut(SLICE_BYTES).enumerate();
+    aside(|| slices.for_each(|(index, slice)| write(index * SLICE_BYTES, slice)));
 }
 
 impl<D: Driver> Call<'_, D> {

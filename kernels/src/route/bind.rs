@@ -284,7 +284,7 @@ impl<'a, D: Driver> Bindings<'a, D> {
                 };
                 let [lists, flagged, tally] =
                     [Slot::Lists, Slot::Flagged, Slot::Tally].map(|slot| self.get(slot));
-                let alarm = call.alarm().unwrap_or(tally);
+                let alarm = call.alarm().expect("a backend with tensor cores has an alarm");
                 let (items, [indices, scores, counts]) = (shard.get(Slot::Items), self.outputs);
                 launch(
                     call,

@@ -1,14 +1,9 @@
 //! Copies of rows, one unit for each word.
 
 use super::args::MoveArgs;
+use crate::grid::unit_number;
 use cubecl::prelude::*;
 use tilewright_core::route::Motion;
-
-/// This unit's number in a folded grid of one-dimensional cubes.
-#[cube]
-pub(super) fn unit_number() -> usize {
-    CUBE_POS * CUBE_DIM as usize + UNIT_POS as usize
-}
 
 #[cube]
 pub(super) fn move_rows(

@@ -3,8 +3,8 @@
 use super::{
     args::OutputArgs,
     entry::{INVALID, read_entry, write_answer},
-    moves::unit_number,
 };
+use crate::grid::unit_number;
 use cubecl::prelude::*;
 use tilewright_core::route::EMPTY_INDEX;
 

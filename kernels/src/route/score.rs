@@ -8,8 +8,8 @@
 
 use super::{
     args::{NormArgs, ScoreArgs},
-    moves::unit_number,
 };
+use crate::grid::unit_number;
 use cubecl::prelude::*;
 use tilewright_core::route::ScoreTile;
 

@@ -4,8 +4,8 @@
 use super::{
     args::SortArgs,
     entry::{beats, read_entry, write_entry},
-    moves::unit_number,
 };
+use crate::grid::unit_number;
 use cubecl::prelude::*;
 
 const WAYS: usize = 4;

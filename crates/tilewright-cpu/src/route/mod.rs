@@ -126,10 +126,7 @@ impl Router for Dictionary<'_> {
             self.run(&plan, rows, &pending.collect::<Vec<_>>(), progress);
             invalid_rows = counts.iter().filter(|&&count| count == 0).count();
         }
-        let mut report = Report::new(self.cpu.adapter.clone(), plan.variant());
-        report.notes.extend(self.cpu.note.clone());
-        report.peak_bytes = plan.peak_bytes();
-        report.seconds = start.elapsed().as_secs_f64();
+        let report = Report { seconds: start.elapsed().as_secs_f64(), ..self.cpu.report(plan.variant(), plan.peak_bytes()) };
         Ok(Routed {
             indices,
             scores,

@@ -24,7 +24,7 @@ type Eight = Vector<f16, Const<8>>;
 const ABSENT: f32 = -3e38;
 
 pub fn define(kernel: &Kernel) -> Option<KernelDefinition> {
-    let Kernel::Route(route) = *kernel;
+    let Kernel::Route(route) = *kernel else { return None };
     let mut s = Signature::new(kernel);
     s.target(cubecl_cuda::CudaRuntime::target_properties());
     Some(match route {

@@ -1,0 +1,157 @@
+//! Pairs of records in the buffer layout of [`BatchSizer`].
+
+use super::{
+    CompareShape, Field, FieldShape, Pairs,
+    field::check_count,
+    layout::NO_SYMBOL,
+    value::{Parsed, parse},
+};
+use crate::{BatchSizer, Error, Result};
+
+const STRIDE: usize = BatchSizer::STRING_STRIDE;
+
+/// Pairs to stream through a backend, each with its own values.
+///
+/// A string has one byte for each code point: ASCII as it is, and other text renumbered within its
+/// pair. A number or a date takes eight bytes. Text longer than the stride is kept whole beside
+/// the buffers, and compared on the host.
+#[derive(Clone, Debug)]
+pub struct PairBatch {
+    fields: Vec<Field>,
+    strings: Vec<[[u8; STRIDE]; 2]>,
+    lengths: Vec<[u16; 2]>,
+    ids: Vec<[u64; 2]>,
+    long: Vec<LongPair>,
+}
+
+/// Two texts of which one is longer than the stride. In the buffers both are blank.
+#[derive(Clone, Debug)]
+pub struct LongPair {
+    /// Their place among the levels: pair × fields + field.
+    pub at: usize,
+    /// Their symbols, which are below the left text's length plus one.
+    pub texts: [Vec<u32>; 2],
+}
+
+impl PairBatch {
+    /// An empty batch. No field may have bands, since a stream has no frequencies.
+    pub fn new(fields: &[Field]) -> Result<Self> {
+        check_count(fields.len())?;
+        for field in fields {
+            field.require(field.bands().is_empty(), "bands need whole tables; use Records")?;
+        }
+        let (strings, lengths, ids, long) = Default::default();
+        Ok(Self { fields: fields.to_vec(), strings, lengths, ids, long })
+    }
+
+    /// Adds a pair: its two ids, and each record's value for every field. On an error the batch
+    /// stays as it was.
+    pub fn push(&mut self, ids: [u64; 2], left: &[impl AsRef<str>], right: &[impl AsRef<str>]) -> Result<()> {
+        let (pair, fields) = (self.len(), self.fields.len());
+        if left.len() != fields || right.len() != fields {
+            let (left, right) = (left.len(), right.len());
+            return Err(Error::Input(format!("pair {pair} has {left} and {right} values for {fields} fields")));
+        }
+        for (index, (left, right)) in left.iter().zip(right).enumerate() {
+            let field = &self.fields[index];
+            match [left.as_ref(), right.as_ref()].map(|text| parse(field.measure(), text)) {
+                [Ok(left), Ok(right)] => self.add([left, right]),
+                [Err(problem), _] | [_, Err(problem)] => {
+                    let error = Error::Input(format!("field `{}` of pair {pair}: {problem}", field.name()));
+                    self.truncate(pair);
+                    return Err(error);
+                }
+            }
+        }
+        self.ids.push(ids);
+        Ok(())
+    }
+
+    fn add(&mut self, values: [Parsed<'_>; 2]) {
+        let (mut strings, mut lengths) = ([[0; STRIDE]; 2], [0; 2]);
+        let mut put = |side: usize, bytes: &[u8]| {
+            strings[side][..bytes.len()].copy_from_slice(bytes);
+            lengths[side] = bytes.len() as u16;
+        };
+        let texts = values.each_ref().map(|value| if let Parsed::Text(text) = value { text.as_ref() } else { "" });
+        let plain = |text: &&str| text.len() <= STRIDE && text.bytes().all(|byte| u32::from(byte) < NO_SYMBOL);
+        if texts.iter().all(plain) {
+            for (side, value) in values.iter().enumerate() {
+                match value {
+                    Parsed::Number(number) => put(side, &number.to_le_bytes()),
+                    _ => put(side, texts[side].as_bytes()),
+                }
+            }
+        } else {
+            let texts = renumber(texts);
+            if texts.iter().any(|text| text.len() > STRIDE) {
+                self.long.push(LongPair { at: self.lengths.len(), texts });
+            } else {
+                for (side, text) in texts.iter().enumerate() {
+                    put(side, &text.iter().map(|&symbol| symbol as u8).collect::<Vec<_>>());
+                }
+            }
+        }
+        self.strings.push(strings);
+        self.lengths.push(lengths);
+    }
+
+    /// Keeps the first `pairs` pairs, and the memory for more.
+    pub fn truncate(&mut self, pairs: usize) {
+        let values = pairs.saturating_mul(self.fields.len());
+        self.strings.truncate(values);
+        self.lengths.truncate(values);
+        self.ids.truncate(pairs);
+        self.long.truncate(self.long.partition_point(|long| long.at < values));
+    }
+
+    /// The number of pairs.
+    pub fn len(&self) -> usize {
+        self.ids.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.ids.is_empty()
+    }
+
+    /// How each field is compared.
+    pub fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    /// The left and right id of each pair.
+    pub fn ids(&self) -> &[[u64; 2]] {
+        &self.ids
+    }
+
+    /// The left and right string of each field of each pair, padded with zeros.
+    pub fn strings(&self) -> &[[[u8; STRIDE]; 2]] {
+        &self.strings
+    }
+
+    /// Their lengths; 0 is a blank.
+    pub fn lengths(&self) -> &[[u16; 2]] {
+        &self.lengths
+    }
+
+    /// The values that the stride cannot hold, in order.
+    pub fn long(&self) -> &[LongPair] {
+        &self.long
+    }
+
+    /// The shape of the job that compares these pairs.
+    pub fn shape(&self) -> CompareShape {
+        let field = |field: &Field| FieldShape { levels: field.levels(), ..FieldShape::new(field.measure(), 0, STRIDE) };
+        let fields = self.fields.iter().map(field).collect();
+        CompareShape { fields, records: 0, pairs: Pairs::Streamed(self.len()) }
+    }
+}
+
+/// Numbers the left text's code points as they first appear. All that only the right text has get
+/// the next number: no measure compares a text with itself.
+fn renumber([left, right]: [&str; 2]) -> [Vec<u32>; 2] {
+    let mut known = indexmap::IndexSet::<char, foldhash::fast::RandomState>::default();
+    let left = left.chars().map(|point| known.insert_full(point).0 as u32).collect();
+    [left, right.chars().map(|point| known.get_index_of(&point).unwrap_or(known.len()) as u32).collect()]
+}
