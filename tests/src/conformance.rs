@@ -1,6 +1,6 @@
 //! Runs the one list of cases on each backend, and prints a table of job by backend.
 
-use crate::route;
+use crate::{compare, route};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use std::cell::OnceCell;
@@ -25,9 +25,53 @@ impl From<Named> for BackendKind {
     }
 }
 
+/// A job, as the command line names it.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[allow(missing_docs)]
+pub enum Job {
+    Route,
+    Compare,
+}
+
+impl Job {
+    /// Its name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Route => "route",
+            Self::Compare => "compare",
+        }
+    }
+
+    fn cases(self) -> Vec<Case> {
+        let of_route = |case: route::Case| Case::new(case.name.clone(), move |target| case.run(target));
+        match self {
+            Self::Route => route::cases().into_iter().map(of_route).collect(),
+            Self::Compare => compare::cases(),
+        }
+    }
+}
+
+type Check = dyn Fn(&Target) -> Result<Outcome>;
+
+/// A named check of one backend.
+pub struct Case {
+    name: String,
+    check: Box<Check>,
+}
+
+impl Case {
+    /// `check` fails if the backend's answer is wrong.
+    pub fn new(name: String, check: impl Fn(&Target) -> Result<Outcome> + 'static) -> Self {
+        Self { name, check: Box::new(check) }
+    }
+}
+
 /// Options of `xtask conformance`.
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// A job to check; without any, all
+    #[arg(long)]
+    job: Vec<Job>,
     /// A backend that must be present; without any, every backend that is
     #[arg(long)]
     backend: Vec<Named>,
@@ -88,10 +132,10 @@ impl Target {
 /// Passed, failed and not run.
 type Tally = [usize; 3];
 
-fn run_cases(target: &Target, label: &str, cases: &[route::Case], verbose: bool) -> Tally {
+fn run_cases(target: &Target, label: &str, cases: &[Case], verbose: bool) -> Tally {
     let mut tally = Tally::default();
     for case in cases {
-        let (column, message) = match case.run(target) {
+        let (column, message) = match (case.check)(target) {
             Ok(Outcome::Passed(variant)) => (0, format!("ok, {variant}")),
             Err(error) => (1, format!("FAILED: {error:#}")),
             Ok(Outcome::NotRun(reason)) => (2, format!("not run: {reason}")),
@@ -110,28 +154,32 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let backends = if asked { &arguments.backend[..] } else { Named::value_variants() };
     let native = ["native".to_string()];
     let profiles = if arguments.profile.is_empty() { &native[..] } else { &arguments.profile };
-    let mut cases = route::cases();
-    cases.retain(|case| case.name.contains(&arguments.only));
+    let chosen = |job: &Job| {
+        (job.name(), job.cases().into_iter().filter(|case| case.name.contains(&arguments.only)).collect())
+    };
+    let jobs = if arguments.job.is_empty() { Job::value_variants() } else { &arguments.job };
+    let jobs: Vec<(_, Vec<_>)> = jobs.iter().map(chosen).collect();
 
     let mut rows = Vec::new();
     for kind in backends.iter().map(|&named| BackendKind::from(named)) {
         for name in if kind == BackendKind::Cpu { &native[..] } else { profiles } {
-            let profile = (name != "native").then(|| Device::profile(name)).transpose()?;
-            let label = format!("{kind:<7} {name:<22}");
-            let (tally, note) = match Target::open(kind, profile) {
-                Ok(target) => (
-                    run_cases(&target, &format!("{kind} {name}"), &cases, arguments.verbose),
-                    target.engine.adapter().to_string(),
-                ),
-                Err(error) if asked => ([0, cases.len(), 0], error.to_string()),
-                Err(error) => ([0, 0, cases.len()], error.to_string()),
-            };
-            rows.push((label, tally, note));
+            let target = Target::open(kind, (name != "native").then(|| Device::profile(name)).transpose()?);
+            for (job, cases) in &jobs {
+                let (tally, note) = match &target {
+                    Ok(target) => (
+                        run_cases(target, &format!("{job} {kind} {name}"), cases, arguments.verbose),
+                        target.engine.adapter().to_string(),
+                    ),
+                    Err(error) if asked => ([0, cases.len(), 0], error.to_string()),
+                    Err(error) => ([0, 0, cases.len()], error.to_string()),
+                };
+                rows.push((format!("{job:<8} {kind:<7} {name:<22}"), tally, note));
+            }
         }
     }
-    println!("job    backend profile                passed failed not run");
+    println!("job      backend profile                passed failed not run");
     for (label, [passed, failed, not_run], note) in &rows {
-        println!("route  {label} {passed:>6} {failed:>6} {not_run:>7}  {note}");
+        println!("{label} {passed:>6} {failed:>6} {not_run:>7}  {note}");
     }
     let [passed, failed, not_run] =
         std::array::from_fn(|column| rows.iter().map(|(_, tally, _)| tally[column]).sum::<usize>());

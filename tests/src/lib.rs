@@ -1,7 +1,9 @@
 //! The conformance suite, the benchmarks and the kernel catalogue check. `cargo xtask` runs them.
 
 pub mod bench;
+pub mod compare;
 pub mod conformance;
 pub mod data;
 pub mod kernels;
+pub mod peer;
 pub mod route;

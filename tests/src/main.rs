@@ -1,14 +1,16 @@
 //! `tilewright-check`: what `cargo xtask` runs, as one executable that can travel to a GPU host.
 
 use clap::Parser;
-use tilewright_tests::{bench, conformance, kernels};
+use tilewright_tests::{bench, compare::agreement, conformance, kernels};
 
 #[derive(Parser)]
 #[command(name = "tilewright-check")]
 enum Command {
     /// Checks every case against independent f64 references
     Conformance(conformance::Arguments),
-    /// Times route beside its peers, with the answers checked
+    /// Checks the string measures against RapidFuzz
+    Agreement(agreement::Arguments),
+    /// Times each job beside its peers, with the answers checked
     Bench(bench::Arguments),
     /// Builds every kernel variant of both GPU backends, with no GPU
     Kernels(kernels::Arguments),
@@ -23,6 +25,7 @@ enum Command {
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Conformance(arguments) => conformance::run(&arguments),
+        Command::Agreement(arguments) => agreement::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Kernels(arguments) => kernels::run(&arguments),
         Command::Precompile { architecture, profiles } => {

@@ -22,7 +22,9 @@ enum Task {
     Kernels(Passed),
     /// Checks every case against independent f64 references
     Conformance(Passed),
-    /// Times route beside its peers, with the answers checked
+    /// Checks the string measures against RapidFuzz
+    Agreement(Passed),
+    /// Times each job beside its peers, with the answers checked
     Bench(Passed),
     /// Packs what a GPU host with no Rust needs to run conformance and bench
     Bundle(bundle::Arguments),
@@ -77,6 +79,7 @@ fn main() -> Result<()> {
         Task::Test { install } => test::run(&project, install),
         Task::Kernels(passed) => project.pass_on("kernels", &passed),
         Task::Conformance(passed) => project.pass_on("conformance", &passed),
+        Task::Agreement(passed) => project.pass_on("agreement", &passed),
         Task::Bench(passed) => project.pass_on("bench", &passed),
         Task::Bundle(arguments) => bundle::run(&project, &arguments),
     }

@@ -73,7 +73,12 @@ pub trait Backend: Send + Sync {
 
     /// Compares all pairs of `records`, telling `progress` as they finish. A GPU is held
     /// meanwhile, so `progress` must not call on it.
-    fn compare_all_with_progress(&self, records: &Records, request: &AllPairs<'_>, progress: Progress<'_>) -> Result<Matches>;
+    fn compare_all_with_progress(
+        &self,
+        records: &Records,
+        request: &AllPairs<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Matches>;
 
     /// Compares all pairs of `records`.
     fn compare_all(&self, records: &Records, request: &AllPairs<'_>) -> Result<Matches> {

@@ -21,42 +21,42 @@ impl Kernel {
     /// The name of its entry point, which all its variants share.
     pub fn name(&self) -> &'static str {
         match self {
-Self::Route(kernel) => kernel.name(),
-Self::Compare(kernel) => kernel.name(),
-}
+            Self::Route(kernel) => kernel.name(),
+            Self::Compare(kernel) => kernel.name(),
+        }
     }
 
     /// Units in its one-dimensional cube.
     pub fn units(&self) -> u32 {
         match self {
-Self::Route(kernel) => kernel.units(),
-Self::Compare(kernel) => kernel.units,
-}
+            Self::Route(kernel) => kernel.units(),
+            Self::Compare(kernel) => kernel.units,
+        }
     }
 
     /// The most shared memory it may use.
     pub fn shared_bytes(&self) -> usize {
         match self {
-Self::Route(kernel) => kernel.shared_bytes(),
-Self::Compare(kernel) => kernel.shared_bytes(),
-}
+            Self::Route(kernel) => kernel.shared_bytes(),
+            Self::Compare(kernel) => kernel.shared_bytes(),
+        }
     }
 
     /// Arrays it binds.
     pub fn arrays(&self) -> u32 {
         match self {
-Self::Route(kernel) => kernel.arrays(),
-Self::Compare(kernel) => kernel.arrays(),
-}
+            Self::Route(kernel) => kernel.arrays(),
+            Self::Compare(kernel) => kernel.arrays(),
+        }
     }
 }
 
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-Self::Route(kernel) => kernel.fmt(f),
-Self::Compare(kernel) => kernel.fmt(f),
-}
+            Self::Route(kernel) => kernel.fmt(f),
+            Self::Compare(kernel) => kernel.fmt(f),
+        }
     }
 }
 

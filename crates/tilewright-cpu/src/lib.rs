@@ -48,7 +48,11 @@ impl Cpu {
 
     /// A report whose time is still to be set.
     fn report(&self, variant: &'static str, peak_bytes: u64) -> Report {
-        Report { peak_bytes, notes: self.note.iter().cloned().collect(), ..Report::new(self.adapter.clone(), variant) }
+        Report {
+            peak_bytes,
+            notes: self.note.iter().cloned().collect(),
+            ..Report::new(self.adapter.clone(), variant)
+        }
     }
 
     fn route_plan(&self, shape: &RouteShape) -> Result<CpuRoutePlan> {
@@ -89,7 +93,12 @@ impl Backend for Cpu {
         Ok(Box::new(compare::given::Prepared { cpu: self.clone(), records }))
     }
 
-    fn compare_all_with_progress(&self, records: &Records, request: &AllPairs<'_>, progress: Progress<'_>) -> Result<Matches> {
+    fn compare_all_with_progress(
+        &self,
+        records: &Records,
+        request: &AllPairs<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Matches> {
         compare::all::run(self, records, request, progress)
     }
 }

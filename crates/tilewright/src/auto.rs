@@ -16,7 +16,11 @@ pub(crate) struct Auto {
 
 impl Auto {
     pub(crate) fn new(options: &Options) -> Self {
-        Self { options: options.clone(), cpu: Arc::new(tilewright_cpu::Cpu::open(options)), gpu: OnceLock::new() }
+        Self {
+            options: options.clone(),
+            cpu: Arc::new(tilewright_cpu::Cpu::open(options)),
+            gpu: OnceLock::new(),
+        }
     }
 
     /// The GPU, or else the CPU, and why no earlier backend was taken.
@@ -58,7 +62,11 @@ impl Auto {
     }
 
     /// Runs a `job` on buffers, which live on the preferred backend.
-    pub(crate) fn on_preferred<T>(&self, job: impl Fn(&dyn Backend) -> Result<T>, report: fn(&mut T) -> &mut Report) -> Result<T> {
+    pub(crate) fn on_preferred<T>(
+        &self,
+        job: impl Fn(&dyn Backend) -> Result<T>,
+        report: fn(&mut T) -> &mut Report,
+    ) -> Result<T> {
         let run = || {
             let (backend, notes) = self.preferred();
             Ok((job(backend)?, notes))
@@ -68,7 +76,10 @@ impl Auto {
 }
 
 /// Adds to the report why the backend was chosen, and the time spent opening and preparing it.
-fn explained<T>(run: impl FnOnce() -> Result<(T, Vec<String>)>, report: fn(&mut T) -> &mut Report) -> Result<T> {
+fn explained<T>(
+    run: impl FnOnce() -> Result<(T, Vec<String>)>,
+    report: fn(&mut T) -> &mut Report,
+) -> Result<T> {
     let start = Instant::now();
     let (mut answer, notes) = run()?;
     report(&mut answer).notes.splice(..0, notes);
@@ -84,7 +95,11 @@ impl<T: ?Sized> Prepared<T> {
         Self(Default::default())
     }
 
-    pub(crate) fn on(&self, backend: &dyn Backend, prepare: impl FnOnce() -> Result<Box<T>>) -> Result<Arc<T>> {
+    pub(crate) fn on(
+        &self,
+        backend: &dyn Backend,
+        prepare: impl FnOnce() -> Result<Box<T>>,
+    ) -> Result<Arc<T>> {
         let slot = &self.0[usize::from(backend.adapter().hardware)];
         let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(match &*slot {

@@ -12,7 +12,11 @@ const MIN_ALL_PAIRS: u64 = 1 << 24;
 
 /// Why these pairs are not worth a GPU.
 pub(crate) fn too_few(pairs: Pairs) -> Option<String> {
-    let least = if matches!(pairs, Pairs::All { .. }) { MIN_ALL_PAIRS } else { BatchSizer::min_batch_for_gpu() as u64 };
+    let least = if matches!(pairs, Pairs::All { .. }) {
+        MIN_ALL_PAIRS
+    } else {
+        BatchSizer::min_batch_for_gpu() as u64
+    };
     (pairs.count() < least).then(|| format!("fewer than {least} pairs are too few for a GPU"))
 }
 
@@ -39,6 +43,9 @@ impl Comparer for AutoComparer<'_> {
     }
 
     fn compare_resident(&self, pairs: &Buffer<u32>, want: Want<'_>) -> Result<ResidentCompared> {
-        self.auto.on_preferred(|backend| self.on(backend)?.compare_resident(pairs, want), |answer| &mut answer.report)
+        self.auto.on_preferred(
+            |backend| self.on(backend)?.compare_resident(pairs, want),
+            |answer| &mut answer.report,
+        )
     }
 }

@@ -42,6 +42,7 @@ impl Router for AutoRouter<'_> {
     }
 
     fn route_resident(&self, rows: &Buffer<f32>, top: usize) -> Result<ResidentRouted> {
-        self.auto.on_preferred(|backend| self.on(backend)?.route_resident(rows, top), |answer| &mut answer.report)
+        self.auto
+            .on_preferred(|backend| self.on(backend)?.route_resident(rows, top), |answer| &mut answer.report)
     }
 }

@@ -1,11 +1,18 @@
 //! One handle on whichever backend should run a job.
 
-use crate::{auto::Auto, auto_compare::{AutoComparer, too_few}, auto_route::AutoRouter, open};
+use crate::{
+    auto::Auto,
+    auto_compare::{AutoComparer, too_few},
+    auto_route::AutoRouter,
+    open,
+};
 use bytemuck::Pod;
 use std::sync::Arc;
 use tilewright_core::{
     Adapter, Backend, BackendKind, Buffer, Device, Options, Progress, Report, Result, Storage,
-    compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Pairs, Records, Want},
+    compare::{
+        AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Pairs, Records, Want,
+    },
     route::{Items, RoutePlan, RouteShape, Router},
 };
 
@@ -47,7 +54,11 @@ impl Engine {
         self.explain(too_few(shape.pairs), |backend| backend.plan_compare(shape))
     }
 
-    fn explain<P>(&self, too_small: Option<String>, plan: impl Fn(&dyn Backend) -> Result<P>) -> Result<(P, Adapter, Vec<String>)> {
+    fn explain<P>(
+        &self,
+        too_small: Option<String>,
+        plan: impl Fn(&dyn Backend) -> Result<P>,
+    ) -> Result<(P, Adapter, Vec<String>)> {
         let plan = |backend: &dyn Backend| Ok((plan(backend)?, backend.adapter().clone()));
         let ((plan, adapter), notes) = match &self.0 {
             Selection::Named(backend) => (plan(&**backend)?, Vec::new()),
@@ -57,7 +68,12 @@ impl Engine {
     }
 
     /// Runs a `job` on these `pairs`, on the named backend or on the one that suits them.
-    fn compare<T>(&self, pairs: Pairs, job: impl Fn(&dyn Backend) -> Result<T>, report: fn(&mut T) -> &mut Report) -> Result<T> {
+    fn compare<T>(
+        &self,
+        pairs: Pairs,
+        job: impl Fn(&dyn Backend) -> Result<T>,
+        report: fn(&mut T) -> &mut Report,
+    ) -> Result<T> {
         match &self.0 {
             Selection::Named(backend) => job(&**backend),
             Selection::Auto(auto) => auto.reported(too_few(pairs), job, report),
@@ -101,7 +117,11 @@ impl Backend for Engine {
     }
 
     fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
-        self.compare(Pairs::Streamed(batch.len()), |backend| backend.compare_streamed(batch, want), |answer| &mut answer.report)
+        self.compare(
+            Pairs::Streamed(batch.len()),
+            |backend| backend.compare_streamed(batch, want),
+            |answer| &mut answer.report,
+        )
     }
 
     fn prepare_compare<'a>(&self, records: &'a Records) -> Result<Box<dyn Comparer + 'a>> {
@@ -111,10 +131,14 @@ impl Backend for Engine {
         }
     }
 
-    fn compare_all_with_progress(&self, records: &Records, request: &AllPairs<'_>, progress: Progress<'_>) -> Result<Matches> {
+    fn compare_all_with_progress(
+        &self,
+        records: &Records,
+        request: &AllPairs<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Matches> {
         let pairs = Pairs::All { count: request.count(records)?, histogram: request.histogram };
         let job = |backend: &dyn Backend| backend.compare_all_with_progress(records, request, progress);
         self.compare(pairs, job, |matches| &mut matches.report)
     }
 }
-

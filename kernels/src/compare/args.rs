@@ -47,7 +47,9 @@ scalars! {
         /// The first left record, and how many there are.
         left,
         lefts,
-        groups,
+        /// The left and right records of a cube.
+        group,
+        span,
         /// Where in the book the runs are.
         runs_at,
         /// The bits of the least weight to list, an i32.

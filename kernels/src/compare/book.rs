@@ -2,7 +2,7 @@
 
 use cubecl::prelude::*;
 use tilewright_core::compare::{
-    Ceiling, Field, FixedWeights, GpuComparePlan, Measure,
+    Ceiling, Field, FixedWeights, GpuComparePlan, Measure, Pairs,
     layout::{self, RULE_WORDS},
 };
 
@@ -22,6 +22,7 @@ const TABLE_AT: usize = 4;
 const TABLE_STRIDE: usize = 5;
 const REACHES: usize = 6;
 const CEILINGS: usize = REACHES + Ceiling::STEPS;
+const LONGEST: usize = 14;
 /// A spare word of the first rule, which is set if an index pair names a record that does not exist.
 pub const MISSING_RECORD: usize = 15;
 const WEIGHTS: usize = 16;
@@ -29,6 +30,9 @@ const GAPS: usize = 32;
 
 /// The rules of a job. With no `weights`, all levels weigh 0.
 pub fn write(plan: &GpuComparePlan, fields: &[Field], weights: Option<&FixedWeights>) -> Vec<u32> {
+    // The host takes only the streamed texts that are longer than the stride.
+    let longest =
+        if matches!(plan.shape.pairs, Pairs::Streamed(_)) { layout::LONGEST } else { plan.share.longest };
     let mut rules = vec![[0; RULE_WORDS]; fields.len()];
     for (index, (field, rule)) in fields.iter().zip(&mut rules).enumerate() {
         let levels = weights.map_or([0; 16], |weights| weights.levels[index]);
@@ -36,6 +40,7 @@ pub fn write(plan: &GpuComparePlan, fields: &[Field], weights: Option<&FixedWeig
         let mut put = |at: usize, words: &[u32]| rule[at..][..words.len()].copy_from_slice(words);
         let widest = field.gaps().last().map_or(0, |&gap| gap.try_into().unwrap_or(u32::MAX));
         put(MEASURE, &[field.measure() as u32, field.gaps().len() as u32, field.jaro_floor(), widest]);
+        put(LONGEST, &[longest as u32]);
         put(REACHES, bytemuck::cast_slice(&ceiling.reaches));
         put(CEILINGS, bytemuck::cast_slice(&ceiling.weights));
         put(WEIGHTS, bytemuck::cast_slice(&levels));
@@ -79,11 +84,17 @@ impl Rule {
         let mut level = 1 + select((high | low) == 0, band, 0u32);
         if (high != 0) | (low <= self.widest) {
             for threshold in 0..book[self.at + THRESHOLDS] as usize {
-                let (gap_low, gap_high) = (book[self.at + GAPS + 2 * threshold], book[self.at + GAPS + 2 * threshold + 1]);
+                let (gap_low, gap_high) =
+                    (book[self.at + GAPS + 2 * threshold], book[self.at + GAPS + 2 * threshold + 1]);
                 level += u32::cast_from((high < gap_high) | ((high == gap_high) & (low <= gap_low)));
             }
         }
         level
+    }
+
+    /// The longest text that a unit compares.
+    pub fn longest(&self, book: &Array<u32>) -> u32 {
+        book[self.at + LONGEST]
     }
 
     /// Where its level table starts, or 0 if it has none, and the words in a row.

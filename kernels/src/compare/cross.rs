@@ -129,7 +129,8 @@ impl Masks {
             self.fill(sheet, first, lefts);
         }
         let short = right.is_short();
-        let held = Cell { code: right.code, about: select(short, right.about, 0u32), low: right.low, high: 0u32 };
+        let held =
+            Cell { code: right.code, about: select(short, right.about, 0u32), low: right.low, high: 0u32 };
         let text = Block::of(sheet, held, 0u32);
         let mut levels = Levels::new(0u32);
         for left in 0..select(right.code == 0, 0usize, lefts) {
@@ -162,7 +163,8 @@ pub fn tabulate(book: &mut Array<u32>, sheet: &Array<u32>, args: TableArgs) {
     let mut masks = Masks::vacant();
     if CUBE_POS < args.cubes {
         let (cube, groups) = (args.first_cube + CUBE_POS, args.stride / 2);
-        let (first, row) = (cube % groups * SWEEP_LEFTS, cube / groups * CUBE_DIM as usize + UNIT_POS as usize);
+        let (first, row) =
+            (cube % groups * SWEEP_LEFTS, cube / groups * CUBE_DIM as usize + UNIT_POS as usize);
         let right = Cell::at(sheet, select(row < args.values, row, 0usize));
         let lefts = (args.values - first).min(SWEEP_LEFTS);
         let levels = masks.levels(book, Rule::of(book, args.field), sheet, first, lefts, right);

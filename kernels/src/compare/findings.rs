@@ -30,7 +30,13 @@ pub fn hash(key: &Array<u32>, #[comptime] words: usize) -> usize {
 
 /// Adds `count` to the slot at `at`, unless another key has it.
 #[cube]
-pub fn add_to_slot(table: &Slice<Atomic<u32>>, at: usize, key: &Array<u32>, count: u32, #[comptime] words: usize) -> bool {
+pub fn add_to_slot(
+    table: &Slice<Atomic<u32>>,
+    at: usize,
+    key: &Array<u32>,
+    count: u32,
+    #[comptime] words: usize,
+) -> bool {
     let mut ours = true;
     #[unroll]
     for word in 0..words {
@@ -51,7 +57,13 @@ pub fn add_to_slot(table: &Slice<Atomic<u32>>, at: usize, key: &Array<u32>, coun
 
 /// Adds `count` pairs with `key` to the tile's histogram.
 #[cube]
-pub fn tally(findings: &mut Array<Atomic<u32>>, key: &Array<u32>, count: u32, args: TileArgs, #[comptime] words: usize) {
+pub fn tally(
+    findings: &mut Array<Atomic<u32>>,
+    key: &Array<u32>,
+    count: u32,
+    args: TileArgs,
+    #[comptime] words: usize,
+) {
     let (table, home) = (findings.to_slice(), hash(key, words));
     let mut probe = 0usize;
     let mut added = false;

@@ -83,7 +83,8 @@ fn take_matches(sheet: &Array<u32>, a: Cell, b: Cell, taken: &mut Array<u32>, hi
             }
             for at in start..b.length().min(start + 32) {
                 let (from, to) = (at.max(first + reach) - first - reach, (at + reach + 1).max(first) - first);
-                let mask = block.mask(sheet, reader.next(sheet, b, at)) & free & low_bits(to) & !low_bits(from);
+                let mask =
+                    block.mask(sheet, reader.next(sheet, b, at)) & free & low_bits(to) & !low_bits(from);
                 if (mask != 0) & ((hits >> (at % 32)) & 1 == 0) {
                     free ^= lowest(mask);
                     hits |= 1u32 << (at % 32);
@@ -141,7 +142,8 @@ fn jaro(sheet: &Array<u32>, a: Cell, b: Cell, winkler: bool, floor: u32) -> (u32
             misplaced += u32::cast_from(!same);
             prefix += u32::cast_from(same & (prefix == rank) & (i == rank) & (j == rank));
         }
-        let found = similarity(a.length(), b.length(), matches, misplaced, select(winkler, prefix.min(4), 0u32));
+        let found =
+            similarity(a.length(), b.length(), matches, misplaced, select(winkler, prefix.min(4), 0u32));
         gap = found.0;
         value = found.1;
     }
@@ -157,7 +159,8 @@ pub fn judge(book: &Array<u32>, rule: Rule, sheet: &Array<u32>, a: Cell, b: Cell
     let mut measured = 0u32;
     let mut undecided = false;
     if rule.measure >= NUMERIC {
-        let less = (i32::reinterpret(a.high) < i32::reinterpret(b.high)) | ((a.high == b.high) & (a.low < b.low));
+        let less =
+            (i32::reinterpret(a.high) < i32::reinterpret(b.high)) | ((a.high == b.high) & (a.low < b.low));
         let (top, bottom) = (select(less, b.low, a.low), select(less, a.low, b.low));
         low = top - bottom;
         high = select(less, b.high - a.high, a.high - b.high) - u32::cast_from(top < bottom);
@@ -168,7 +171,7 @@ pub fn judge(book: &Array<u32>, rule: Rule, sheet: &Array<u32>, a: Cell, b: Cell
         let same = select(low == 0, ONE, 0u32);
         let length = u32::reinterpret(f32::cast_from(low * (la + lb)));
         measured = select((rule.measure == EQUALITY) | rule.is_similarity(), same, length);
-    } else if la.max(lb) > comptime!(LONGEST as u32) {
+    } else if la.max(lb) > rule.longest(book) {
         undecided = true;
     } else {
         let apart = la.max(lb) - la.min(lb);

@@ -35,13 +35,14 @@ pub fn compare_all<D: Driver>(
     let start = Instant::now();
     let (findings, pairing) = (Findings::new(records, request)?, Pairing::new(records, request.blocks)?);
     let mut call = Call::begin(gpu)?;
-    let plan = GpuComparePlan::new(&records.shape(request.pairs(&pairing)), gpu.limits(), gpu.available_bytes())?;
+    let plan =
+        GpuComparePlan::new(&records.shape(request.pairs(&pairing)), gpu.limits(), gpu.available_bytes())?;
     let buffers = Workspace::new(&mut call, plan.allocations(), true)?;
     let (plan, pairing, buffers) = (&plan, &pairing, &buffers);
     let most_slots = if request.histogram { plan.scratch_words / (plan.shape.key_words() + 1) } else { 0 };
     let slots = most_slots.min(FIRST_SLOTS);
     let mut run = Run { call, plan, buffers, records, pairing, findings, slots, most_slots, on_host: 0 };
-    if let Some(whole) = pairing.whole() {
+    if let Some(whole) = pairing.whole().filter(|_| plan.shape.pairs.count() > 0) {
         run.write_book()?;
         for part in pairing.cut(whole, |tile| plan.fits_sheet(tile)) {
             run.compare(part, !request.histogram, progress)?;
@@ -50,8 +51,9 @@ pub fn compare_all<D: Driver>(
     let Run { mut call, findings, on_host, .. } = run;
     let mut report = call.report(plan.shape.variant(), buffers.bytes())?;
     drop(call);
-    report.notes.extend(host_note(on_host));
-    let mut matches = findings.finish(plan.shape.pairs.count(), ComparePlan::Gpu(Box::new(plan.clone())), report);
+    report.notes.extend(host_note(plan.share, on_host));
+    let mut matches =
+        findings.finish(plan.shape.pairs.count(), ComparePlan::Gpu(Box::new(plan.clone())), report);
     matches.report.seconds = start.elapsed().as_secs_f64();
     Ok(matches)
 }
@@ -81,7 +83,9 @@ enum Outcome {
     Done,
     Halve,
     /// To be redone whole, by a screen or not.
-    Again { screen: bool },
+    Again {
+        screen: bool,
+    },
 }
 
 impl<D: Driver> Run<'_, D> {
@@ -91,7 +95,8 @@ impl<D: Driver> Run<'_, D> {
     }
 
     fn download(&mut self, at: usize, words: usize) -> Result<Vec<u32>> {
-        let (from, mut read) = (self.buffers.get(Slot::Findings, 0).part(4 * at as u64, 4 * words as u64), vec![0; words]);
+        let (from, mut read) =
+            (self.buffers.get(Slot::Findings, 0).part(4 * at as u64, 4 * words as u64), vec![0; words]);
         self.call.download(from, bytemuck::cast_slice_mut(&mut read), Order::AfterLaunches)?;
         Ok(read)
     }
@@ -101,9 +106,14 @@ impl<D: Driver> Run<'_, D> {
         self.upload(Slot::Book, 0, &book::write(plan, records.fields(), Some(&self.findings.weights)))?;
         for (field, table_at) in plan.table_starts() {
             self.upload(Slot::Sheet, 0, &aside(|| sheet::of_values(records, field)))?;
-            let (values, arrays) = (plan.shape.fields[field].distinct, [Slot::Book, Slot::Sheet].map(|slot| self.buffers.get(slot, 0)));
+            let (values, arrays) = (
+                plan.shape.fields[field].distinct,
+                [Slot::Book, Slot::Sheet].map(|slot| self.buffers.get(slot, 0)),
+            );
             for launch in plan.table_launches(field)? {
-                let Step::Tabulate(cubes) = &launch.step else { unreachable!("a table has only its own steps") };
+                let Step::Tabulate(cubes) = &launch.step else {
+                    unreachable!("a table has only its own steps")
+                };
                 let (first_cube, stride) = (cubes.start, layout::table_stride(values));
                 let args = TableArgs { first_cube, cubes: cubes.len(), field, values, table_at, stride };
                 // SAFETY: the sheet holds the field's values, and the book has a row for each.
@@ -136,8 +146,10 @@ impl<D: Driver> Run<'_, D> {
     fn launch(&mut self, launch: &Launch<Step>, args: TileArgs) -> Result<()> {
         let arrays = [Slot::Book, Slot::Sheet, Slot::Findings].map(|slot| self.buffers.get(slot, 0));
         let args = match &launch.step {
-            &Step::Tile { groups } => TileArgs { groups, ..args },
-            Step::Pairs(range) | Step::Tabulate(range) => TileArgs { first: range.start, end: range.end, ..args },
+            &Step::Tile { group, span } => TileArgs { group, span, ..args },
+            Step::Pairs(range) | Step::Tabulate(range) => {
+                TileArgs { first: range.start, end: range.end, ..args }
+            }
         };
         // SAFETY: the runs and the candidates name records of the sheet, and the kernels keep to
         // the room that `args` give the histogram, the candidates and the list.
@@ -145,16 +157,25 @@ impl<D: Driver> Run<'_, D> {
         self.call.submit()
     }
 
-    fn try_tile(&mut self, launch: &Launch<Step>, sheet: &Sheet, tile: &Tile, screen: bool) -> Result<Outcome> {
+    fn try_tile(
+        &mut self,
+        launch: &Launch<Step>,
+        sheet: &Sheet,
+        tile: &Tile,
+        screen: bool,
+    ) -> Result<Outcome> {
         let (plan, key_words, pairs) = (self.plan, self.plan.shape.key_words(), self.pairing.pairs(tile));
         if pairs == 0 {
             return Ok(Outcome::Done);
         }
         let runs = tile.lefts.clone().map(|left| self.pairing.run(left, tile));
-        let runs: Vec<_> = runs.flat_map(|run| [run.start, run.end].map(|at| (at - sheet.offsets[1]) as u32)).collect();
+        let runs: Vec<_> =
+            runs.flat_map(|run| [run.start, run.end].map(|at| (at - sheet.offsets[1]) as u32)).collect();
         self.upload(Slot::Book, plan.runs_at(), &runs)?;
         let histogram_words = self.slots * (key_words + 1);
-        self.call.clear(self.buffers.get(Slot::Findings, 0).part(0, 4 * (HEADER_WORDS + histogram_words) as u64))?;
+        self.call.clear(
+            self.buffers.get(Slot::Findings, 0).part(0, 4 * (HEADER_WORDS + histogram_words) as u64),
+        )?;
         let args = TileArgs {
             records: sheet.numbers.len(),
             fields: plan.shape.fields.len(),

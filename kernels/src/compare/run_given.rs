@@ -7,7 +7,7 @@ use tilewright_core::{
     Backend, Buffer, Limit, Options, Report, Result,
     compare::{
         ComparePlan, Compared, Comparer, Field, FixedWeights, GpuComparePlan, PairBatch, Pairs, Records,
-        ResidentCompared, Slot, Step, Want, layout::LONGEST,
+        ResidentCompared, Share, Slot, Step, Want,
     },
 };
 
@@ -40,7 +40,9 @@ impl<'a, D: Driver> Run<'a, D> {
     ) -> Result<Self> {
         let (fields, [right_start, lefts, rights]): (&[Field], _) = match source {
             Source::Batch(batch) => (batch.fields(), [0; 3]),
-            Source::Host(records, _) if sheet.is_none() => (records.fields(), [0, plan.sheet_records, plan.sheet_records]),
+            Source::Host(records, _) if sheet.is_none() => {
+                (records.fields(), [0, plan.sheet_records, plan.sheet_records])
+            }
             Source::Host(records, _) | Source::Device(records) => {
                 let (left, right) = records.sides();
                 (records.fields(), [records.right_start() as usize, left, right.unwrap_or(left)])
@@ -49,10 +51,15 @@ impl<'a, D: Driver> Run<'a, D> {
         let slots = plan.allocations().filter(|(slot, _)| *slot != Slot::Sheet || sheet.is_none());
         let buffers = Workspace::new(&mut call, slots, true)?;
         if plan.batches.count() > 0 {
-            call.upload(buffers.get(Slot::Book, 0), bytemuck::cast_slice(&book::write(&plan, fields, weights)))?;
+            call.upload(
+                buffers.get(Slot::Book, 0),
+                bytemuck::cast_slice(&book::write(&plan, fields, weights)),
+            )?;
         }
-        let (raw, prior) = (weights.is_none().into(), weights.map_or(0, |weights| weights.prior_bits.to_bits() as usize));
-        let args = PairArgs { fields: fields.len(), raw, prior, right_start, lefts, rights, ..PairArgs::default() };
+        let (raw, prior) =
+            (weights.is_none().into(), weights.map_or(0, |weights| weights.prior_bits.to_bits() as usize));
+        let args =
+            PairArgs { fields: fields.len(), raw, prior, right_start, lefts, rights, ..PairArgs::default() };
         Ok(Self { call, plan, buffers, source, sheet, args })
     }
 
@@ -93,7 +100,8 @@ impl<'a, D: Driver> Run<'a, D> {
 fn outputs<'a, M>(plan: &GpuComparePlan, scores: Region<'a, M>, batch: usize) -> [Region<'a, M>; 3] {
     let (column, fields) = (4 * plan.batches.range(batch).len() as u64, plan.shape.fields.len() as u64);
     let first = if matches!(plan.shape.pairs, Pairs::Indexed(_)) { 2 } else { 0 };
-    [(first, fields), (first + fields, 1), (first + fields + 1, 1)].map(|(at, width)| scores.part(at * column, width * column))
+    [(first, fields), (first + fields, 1), (first + fields + 1, 1)]
+        .map(|(at, width)| scores.part(at * column, width * column))
 }
 
 struct Batched<'a, D: Driver> {
@@ -107,7 +115,8 @@ impl<D: Driver> Pipeline for Batched<'_, D> {
         let range = plan.batches.range(batch);
         match *source {
             Source::Batch(pairs) => {
-                let (mut to, values) = (buffers.get(Slot::Values, batch), range.start * args.fields..range.end * args.fields);
+                let (mut to, values) =
+                    (buffers.get(Slot::Values, batch), range.start * args.fields..range.end * args.fields);
                 let parts: [&[u8]; 3] = [
                     pairs.strings()[values.clone()].as_flattened().as_flattened(),
                     bytemuck::cast_slice(&pairs.lengths()[values]),
@@ -161,7 +170,10 @@ pub fn compare_streamed<D: Driver>(gpu: &Gpu<D>, batch: &PairBatch, want: Want<'
     let mut answer = Run::new(call, plan, Source::Batch(batch), None, weights.as_ref())?.on_host()?;
     tilewright_cpu::finish_long(batch.fields(), batch.long(), weights.as_ref(), &mut answer);
     if !batch.long().is_empty() {
-        answer.report.notes.push(format!("values longer than the stride, compared on the host: {}", batch.long().len()));
+        answer
+            .report
+            .notes
+            .push(format!("values longer than the stride, compared on the host: {}", batch.long().len()));
     }
     answer.report.seconds = start.elapsed().as_secs_f64();
     Ok(answer)
@@ -172,8 +184,10 @@ pub(super) fn on_cpu(records: &Records, pairs: &[[u32; 2]], want: Want<'_>) -> R
     tilewright_cpu::Cpu::open(&Options::default()).prepare_compare(records)?.compare(pairs, want)
 }
 
-pub(super) fn host_note(pairs: usize) -> Option<String> {
-    (pairs > 0).then(|| format!("pairs with a text of over {LONGEST} code points, compared on the host: {pairs}"))
+pub(super) fn host_note(share: Share, pairs: usize) -> Option<String> {
+    (pairs > 0).then(|| {
+        format!("pairs with a text of over {} code points, compared on the host: {pairs}", share.longest)
+    })
 }
 
 pub struct GpuComparer<'a, D: Driver> {
@@ -181,7 +195,8 @@ pub struct GpuComparer<'a, D: Driver> {
     records: &'a Records,
     /// All the records, if they fit.
     sheet: Option<Block<D::Memory>>,
-    /// The fields with a text that is too long for the kernels.
+    share: Share,
+    /// The fields with a text that is too long for it.
     long_fields: Vec<usize>,
 }
 
@@ -195,12 +210,28 @@ impl<'a, D: Driver> GpuComparer<'a, D> {
             call.upload(block.region(), bytemuck::cast_slice(&words))?;
             call.wait()?;
         }
-        let has_long = |&field: &usize| records.columns()[field].values().iter().any(|value| usize::from(value.len) > LONGEST);
-        Ok(Self { gpu: gpu.clone(), records, sheet, long_fields: (0..shape.fields.len()).filter(has_long).collect() })
+        let share = Share::new(&shape.fields, gpu.limits())?;
+        let has_long = |&field: &usize| {
+            records.columns()[field].values().iter().any(|value| usize::from(value.len) > share.longest)
+        };
+        Ok(Self {
+            gpu: gpu.clone(),
+            records,
+            sheet,
+            share,
+            long_fields: (0..shape.fields.len()).filter(has_long).collect(),
+        })
     }
 
-    fn run<'b>(&'b self, call: Call<'b, D>, pairs: usize, source: Source<'b>, want: Want<'_>) -> Result<Run<'b, D>> {
-        let (shape, sheet) = (self.records.shape(Pairs::Indexed(pairs)), self.sheet.as_ref().map(Block::region));
+    fn run<'b>(
+        &'b self,
+        call: Call<'b, D>,
+        pairs: usize,
+        source: Source<'b>,
+        want: Want<'_>,
+    ) -> Result<Run<'b, D>> {
+        let (shape, sheet) =
+            (self.records.shape(Pairs::Indexed(pairs)), self.sheet.as_ref().map(Block::region));
         let budget = self.gpu.available_bytes() + sheet.map_or(0, |sheet| sheet.bytes);
         let plan = GpuComparePlan::with_sheet(&shape, sheet.is_some(), self.gpu.limits(), budget)?;
         Run::new(call, plan, source, sheet, want.weights(self.records.fields())?.as_ref())
@@ -209,9 +240,15 @@ impl<'a, D: Driver> GpuComparer<'a, D> {
     /// Replaces the answers of the pairs that the kernels left undecided.
     fn finish_long(&self, pairs: &[[u32; 2]], want: Want<'_>, answer: &mut Compared) -> Result<()> {
         let (columns, fields) = (self.records.columns(), self.records.fields().len());
-        let long = |record| self.long_fields.iter().any(|&field| usize::from(columns[field].value_of(record).len) > LONGEST);
-        let touched = |(_, [left, right]): &(usize, [u32; 2])| long(*left) || long(right + self.records.right_start());
-        let (places, long_pairs): (Vec<_>, Vec<_>) = pairs.iter().copied().enumerate().filter(touched).unzip();
+        let long = |record| {
+            self.long_fields
+                .iter()
+                .any(|&field| usize::from(columns[field].value_of(record).len) > self.share.longest)
+        };
+        let touched =
+            |(_, [left, right]): &(usize, [u32; 2])| long(*left) || long(right + self.records.right_start());
+        let (places, long_pairs): (Vec<_>, Vec<_>) =
+            pairs.iter().copied().enumerate().filter(touched).unzip();
         let mut exact = on_cpu(self.records, &long_pairs, want)?;
         let (to, from) = (answer.outputs(), exact.outputs());
         for (index, &place) in places.iter().enumerate() {
@@ -220,7 +257,7 @@ impl<'a, D: Driver> GpuComparer<'a, D> {
                 (to.1[place], to.2[place]) = (from.1[index], from.2[index]);
             }
         }
-        answer.report.notes.extend(host_note(places.len()));
+        answer.report.notes.extend(host_note(self.share, places.len()));
         Ok(())
     }
 }
@@ -242,7 +279,10 @@ impl<D: Driver> Comparer for GpuComparer<'_, D> {
         let (start, from, count) = (Instant::now(), self.gpu.region_of(pairs)?, pairs.pair_count()?);
         let through_host = || {
             let mut answer = self.compare(pairs.to_vec()?.as_chunks().0, want)?.upload(&self.gpu)?;
-            answer.report.notes.push("the pairs went through the host, which holds some of the records".into());
+            answer
+                .report
+                .notes
+                .push("the pairs went through the host, which holds some of the records".into());
             answer.report.seconds = start.elapsed().as_secs_f64();
             Ok(answer)
         };
@@ -261,7 +301,9 @@ impl<D: Driver> Comparer for GpuComparer<'_, D> {
             run.call.copy(from.part(2 * first, 2 * bytes), to)?;
             run.launch(batch)?;
             let scores = outputs(&run.plan, run.buffers.get(Slot::Scores, batch), batch);
-            for ((from, block), width) in scores.into_iter().zip(&blocks).zip(widths).filter(|(_, width)| *width > 0) {
+            for ((from, block), width) in
+                scores.into_iter().zip(&blocks).zip(widths).filter(|(_, width)| *width > 0)
+            {
                 run.call.copy(from, block.region().part(first * width as u64, from.bytes))?;
             }
         }

@@ -84,7 +84,8 @@ fn add_ceilings(
             } else if comptime!(bound == Bound::Edits) {
                 differing.max(apart) + apart
             } else {
-                let reach = (differing.max(apart) - la - lb) * (f32::reinterpret(a[3]) + f32::reinterpret(b[3]));
+                let reach =
+                    (differing.max(apart) - la - lb) * (f32::reinterpret(a[3]) + f32::reinterpret(b[3]));
                 select((a[3] ^ b[3]) & 255 == 0, scale * reach + shift, reach)
             };
             #[unroll]
@@ -102,7 +103,7 @@ pub fn screen(book: &Array<u32>, sheet: &Array<u32>, findings: &mut Array<Atomic
     // Two sets take turns, so one barrier a field is enough.
     let mut sketches = SharedMemory::<Sketch>::new(comptime!(2 * SCREEN_LEFTS));
     let mut set = 0usize;
-    let group = Group::of_cube(book, args, SCREEN_LEFTS);
+    let group = Group::of_cube(book, args);
     for start in range_stepped(group.start, group.end, CUBE_DIM as usize) {
         let right = (start + UNIT_POS as usize).min(group.end - 1);
         let mut totals = Array::<i32>::new(SCREEN_LEFTS);
@@ -117,7 +118,8 @@ pub fn screen(book: &Array<u32>, sheet: &Array<u32>, findings: &mut Array<Atomic
                 let at = field * args.records + group.left + left.min(group.lefts - 1);
                 sketches[set + left] = sketch(Cell::at(sheet, at), rule);
             }
-            let (b, equal) = (sketch(cell, rule), weight(book, field, rule.level(book, 0u32, 0u32, cell.band())));
+            let (b, equal) =
+                (sketch(cell, rule), weight(book, field, rule.level(book, 0u32, 0u32, cell.band())));
             sync_cube();
             if cell.code != 0 {
                 let lefts = sketches.slice(set, set + SCREEN_LEFTS);
@@ -135,7 +137,11 @@ pub fn screen(book: &Array<u32>, sheet: &Array<u32>, findings: &mut Array<Atomic
         let mut reached = 0u32;
         #[unroll]
         for left in 0..SCREEN_LEFTS {
-            reached |= select(totals[left] >= i32::reinterpret(args.threshold as u32), comptime!(1u32 << left), 0u32);
+            reached |= select(
+                totals[left] >= i32::reinterpret(args.threshold as u32),
+                comptime!(1u32 << left),
+                0u32,
+            );
         }
         if (reached != 0) & (right == start + UNIT_POS as usize) {
             reached &= group.partners(book, right);
@@ -169,7 +175,8 @@ pub fn sift(
             key[word] = 0;
         }
         for field in 0..args.fields {
-            let (a, b) = (Cell::at(sheet, field * args.records + left), Cell::at(sheet, field * args.records + right));
+            let (a, b) =
+                (Cell::at(sheet, field * args.records + left), Cell::at(sheet, field * args.records + right));
             let level = judge(book, Rule::of(book, field), sheet, a, b, false);
             key[field / LEVELS_PER_WORD] |= level << (4 * (field % LEVELS_PER_WORD) as u32);
         }

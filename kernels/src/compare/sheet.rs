@@ -21,8 +21,9 @@ fn write(records: &Records, count: usize, cell: impl Fn(usize) -> (usize, u32) +
     };
     let words = |value: &Value| layout::text_words(value.len.into(), value.wide);
     let tasks = (0..count).into_par_iter().step_by(TASK_CELLS);
-    let sizes: Vec<usize> =
-        tasks.map(|first| (first..count.min(first + TASK_CELLS)).map(|index| words(lookup(index).3)).sum()).collect();
+    let sizes: Vec<usize> = tasks
+        .map(|first| (first..count.min(first + TASK_CELLS)).map(|index| words(lookup(index).3)).sum())
+        .collect();
 
     let mut sheet = vec![0; count * CELL_WORDS + sizes.iter().sum::<usize>()];
     let (cells, mut rest) = sheet.split_at_mut(count * CELL_WORDS);
@@ -37,8 +38,12 @@ fn write(records: &Records, count: usize, cell: impl Fn(usize) -> (usize, u32) +
         let mut at = 0;
         for (index, cell) in (task * TASK_CELLS..).zip(cells) {
             let (measure, column, code, value) = lookup(index);
-            let (text, first) = (column.text(value), column.text(value).first().map_or(0, |symbol| symbol & 255));
-            let about = u32::from(value.len) | first << 16 | u32::from(value.band) << 24 | u32::from(value.wide) << 31;
+            let (text, first) =
+                (column.text(value), column.text(value).first().map_or(0, |symbol| symbol & 255));
+            let about = u32::from(value.len)
+                | first << 16
+                | u32::from(value.band) << 24
+                | u32::from(value.wide) << 31;
             *cell = match measure.is_number() {
                 true => [code, about, value.number as u32, (value.number >> 32) as u32],
                 false => [code, about, (start + at) as u32, value.signature],
@@ -56,7 +61,9 @@ fn write(records: &Records, count: usize, cell: impl Fn(usize) -> (usize, u32) +
 /// A sheet for single pairs: the cells of a record lie together. `number` gives each record.
 pub fn by_record(records: &Records, count: usize, number: impl Fn(usize) -> u32 + Sync) -> Vec<u32> {
     let fields = records.fields().len();
-    write(records, count * fields, |at| (at % fields, records.columns()[at % fields].codes()[number(at / fields) as usize]))
+    write(records, count * fields, |at| {
+        (at % fields, records.columns()[at % fields].codes()[number(at / fields) as usize])
+    })
 }
 
 /// A sheet for tiles: the cells of a field lie together.

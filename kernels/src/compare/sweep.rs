@@ -39,7 +39,14 @@ fn count(
 
 /// The levels of the `lefts` cells from `first` on against `code`, from a field's table.
 #[cube]
-fn look_up(book: &Array<u32>, rule: Rule, sheet: &Array<u32>, first: usize, lefts: usize, code: u32) -> Levels {
+fn look_up(
+    book: &Array<u32>,
+    rule: Rule,
+    sheet: &Array<u32>,
+    first: usize,
+    lefts: usize,
+    code: u32,
+) -> Levels {
     let (table, stride) = rule.table(book);
     let mut levels = Levels::new(0u32);
     #[unroll]
@@ -61,7 +68,7 @@ pub fn sweep(
 ) {
     let mut masks = Masks::vacant();
     let cache = SharedMemory::<Atomic<u32>>::new(CACHE_WORDS);
-    let group = Group::of_cube(book, args, SWEEP_LEFTS);
+    let group = Group::of_cube(book, args);
     if group.start < group.end {
         for at in range_stepped(UNIT_POS as usize, CACHE_WORDS, CUBE_DIM as usize) {
             cache[at].store(0);
@@ -96,7 +103,9 @@ pub fn sweep(
                 let word = if comptime!(words == 1) { 0usize.runtime() } else { field / LEVELS_PER_WORD };
                 #[unroll]
                 for left in 0..SWEEP_LEFTS {
-                    let level = (levels[comptime!(left / LEVELS_PER_WORD)] >> comptime!(4 * (left % LEVELS_PER_WORD) as u32)) & 15;
+                    let level = (levels[comptime!(left / LEVELS_PER_WORD)]
+                        >> comptime!(4 * (left % LEVELS_PER_WORD) as u32))
+                        & 15;
                     keys[word * SWEEP_LEFTS + left] |= level << (4 * (field % LEVELS_PER_WORD) as u32);
                 }
             }

@@ -22,7 +22,10 @@ use std::{
 };
 use tilewright_core::{
     Adapter, Backend, Buffer, Device, Error, Kernel, Limit, Options, Progress, Result, Storage,
-    compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, GpuComparePlan, Matches, PairBatch, Records, Want},
+    compare::{
+        AllPairs, ComparePlan, CompareShape, Compared, Comparer, GpuComparePlan, Matches, PairBatch, Records,
+        Want,
+    },
     route::{GpuRoutePlan, Items, RoutePlan, RouteShape, Router},
 };
 
@@ -128,7 +131,12 @@ impl<D: Driver> Backend for Gpu<D> {
         Ok(Box::new(crate::compare::GpuComparer::new(self, records)?))
     }
 
-    fn compare_all_with_progress(&self, records: &Records, request: &AllPairs<'_>, progress: Progress<'_>) -> Result<Matches> {
+    fn compare_all_with_progress(
+        &self,
+        records: &Records,
+        request: &AllPairs<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Matches> {
         crate::compare::compare_all(self, records, request, progress)
     }
 }

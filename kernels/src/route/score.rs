@@ -6,9 +6,7 @@
 
 #![allow(missing_docs, reason = "#[cube] derives an undocumented module for each function")]
 
-use super::{
-    args::{NormArgs, ScoreArgs},
-};
+use super::args::{NormArgs, ScoreArgs};
 use crate::grid::unit_number;
 use cubecl::prelude::*;
 use tilewright_core::route::ScoreTile;

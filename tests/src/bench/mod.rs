@@ -1,99 +1,40 @@
-//! Times route beside its peers, on the same inputs in one run, and checks every answer.
+//! Times each job beside its peers, on the same inputs in one run, and checks every answer.
 
-mod peers;
-mod table;
+mod compare;
+mod link;
+mod route;
 
-use crate::{
-    conformance::{Named, Target},
-    data::normal,
-    route::reference::{Problem, same_bits},
-};
-use anyhow::{Context, Result, anyhow};
-use serde::Serialize;
+use crate::conformance::{Job, Named, Target};
+use anyhow::{Context, Result};
+use clap::ValueEnum;
 use std::{path::PathBuf, time::Instant};
-use tilewright::{
-    Backend, BackendKind, Engine, Options,
-    route::{Rank, RoutePlan, Routed},
-};
-
-/// Rows, items, dim and top.
-type Shape = [usize; 4];
-
-const SHAPES: [Shape; 6] = [
-    [8192, 32_768, 768, 32],
-    [4096, 131_072, 2048, 64],
-    [4096, 1_000_000, 128, 10],
-    [65_536, 4096, 64, 8],
-    [256, 16_384, 768, 32],
-    [1, 1_000_000, 384, 10],
-];
-
-/// Rows of each answer that are checked against the f64 reference.
-const CHECKED_ROWS: usize = 16;
+use tilewright::{Backend, BackendKind, Engine, Options, Report};
 
 /// Options of `xtask bench`.
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// A job to time; without any, all
+    #[arg(long)]
+    job: Vec<Job>,
     /// A backend to time; without any, every hardware GPU, or else the CPU
     #[arg(long)]
     backend: Vec<Named>,
-    /// ROWSxITEMSxDIMxTOP, instead of the six standard shapes
-    #[arg(long, value_parser = parse_shape)]
-    shape: Vec<Shape>,
-    /// Also times abs, l2, block:4 and a bias
-    #[arg(long)]
-    rankings: bool,
     /// Also prints the time of each kernel, waiting for each launch
     #[arg(long)]
     kernels: bool,
     /// Leaves out the peers
     #[arg(long)]
     no_peers: bool,
-    /// The Python that has the peers: NumPy, and for a GPU PyTorch and optionally FlashLib
+    /// The Python that has the peers, which docs/performance.md lists
     #[arg(long, default_value = "python3")]
     python: PathBuf,
     /// Writes every figure to this file
     #[arg(long)]
     json: Option<PathBuf>,
-}
-
-fn parse_shape(text: &str) -> Result<Shape> {
-    let sizes = text.split('x').map(str::parse).collect::<Result<Vec<usize>, _>>()?;
-    sizes
-        .try_into()
-        .ok()
-        .filter(|sizes: &Shape| !sizes.contains(&0))
-        .ok_or_else(|| anyhow!("expected four sizes above 0"))
-}
-
-/// One backend's time on one shape and ranking.
-#[derive(Serialize)]
-struct Timing {
-    backend: BackendKind,
-    adapter: String,
-    ranking: String,
-    variant: &'static str,
-    /// With rows and answer in the backend's memory.
-    resident_ms: f64,
-    /// From and to host slices.
-    host_ms: f64,
-    prepare_ms: f64,
-    /// Scratch memory as a share of the f32 score matrix.
-    scratch_share: Option<f64>,
-    rescanned_rows: usize,
-}
-
-#[derive(Serialize)]
-struct ShapeResult {
-    shape: Shape,
-    ours: Vec<Timing>,
-    peers: Vec<peers::Timing>,
-}
-
-#[derive(Serialize)]
-struct Upload {
-    backend: BackendKind,
-    gigabytes_per_second: f64,
+    #[command(flatten)]
+    route: route::Arguments,
+    #[command(flatten)]
+    compare: compare::Arguments,
 }
 
 /// The median wall time of `call` in ms, over a third of a second and at least three calls.
@@ -119,63 +60,6 @@ impl Contestant {
     fn open(kind: BackendKind) -> tilewright::Result<Self> {
         Ok(Self { engine: Engine::open(kind, &Options::default())?, traced: Target::open(kind, None)? })
     }
-
-    fn time(&self, problem: &Problem, kernels: bool) -> Result<(Timing, Routed)> {
-        let (engine, items, top) = (&self.engine, problem.dictionary()?, problem.top);
-        let rows = engine.upload(&problem.rows)?;
-        let answer = engine.prepare_route(&items)?.route_resident(&rows, top)?.to_host()?;
-        let count = problem.row_count();
-        problem.check(&answer, (0..count).step_by(count.div_ceil(CHECKED_ROWS)).collect::<Vec<_>>())?;
-        if answer.report.variant.starts_with("tensor-core") {
-            let plain = self.traced.plain()?.prepare_route(&items)?.route(&problem.rows, top)?;
-            same_bits(&answer, &plain, top).context("against the plain scan")?;
-        }
-
-        let start = Instant::now();
-        let dictionary = engine.prepare_route(&items)?;
-        let prepare_ms = start.elapsed().as_secs_f64() * 1e3;
-        let resident_ms = median_ms(|| dictionary.route_resident(&rows, top))?;
-        let gpu_plan = match &answer.plan {
-            RoutePlan::Gpu(plan) => Some(plan),
-            RoutePlan::Cpu(_) => None,
-        };
-        let timing = Timing {
-            backend: engine.adapter().backend,
-            adapter: engine.adapter().name.clone(),
-            ranking: problem.rank.to_string() + if problem.bias.is_some() { "+bias" } else { "" },
-            variant: answer.report.variant,
-            resident_ms,
-            // The CPU's buffers are host slices.
-            host_ms: if gpu_plan.is_some() {
-                median_ms(|| dictionary.route(&problem.rows, top))?
-            } else {
-                resident_ms
-            },
-            prepare_ms,
-            scratch_share: gpu_plan
-                .map(|plan| plan.scratch_bytes() as f64 / (4 * count * items.shape().items) as f64),
-            rescanned_rows: answer.rescanned_rows,
-        };
-        table::print_timing(&timing);
-        if kernels {
-            let (dictionary, rows) =
-                (self.traced.engine.prepare_route(&items)?, self.traced.engine.upload(&problem.rows)?);
-            dictionary.route_resident(&rows, top)?;
-            table::print_kernels(&dictionary.route_resident(&rows, top)?.report);
-        }
-        Ok((timing, answer))
-    }
-
-    /// The rate of an upload from ordinary host memory, its allocation included.
-    fn upload(&self) -> Result<Upload> {
-        let values = normal(1 << 28, 3);
-        let ms = median_ms(|| self.engine.upload(&values))?;
-        anyhow::ensure!(self.engine.upload(&values)?.to_vec()? == values, "an upload came back changed");
-        Ok(Upload {
-            backend: self.engine.adapter().backend,
-            gigabytes_per_second: size_of_val(&values[..]) as f64 / ms / 1e6,
-        })
-    }
 }
 
 fn contestants(named: &[Named]) -> Result<Vec<Contestant>> {
@@ -188,49 +72,35 @@ fn contestants(named: &[Named]) -> Result<Vec<Contestant>> {
     Ok(if gpus.is_empty() { vec![Contestant::open(BackendKind::Cpu)?] } else { gpus })
 }
 
-fn time_shape(shape: Shape, contestants: &[Contestant], arguments: &Arguments) -> Result<ShapeResult> {
-    let [rows, items, dim, top] = shape;
-    println!("\n{rows} × {items} × {dim}, top {top}");
-    let mut problem = Problem::new(normal(rows * dim, 1), normal(items * dim, 2), dim, top);
-    let mut result = ShapeResult { shape, ours: Vec::new(), peers: Vec::new() };
-    let mut first_answer = None;
-    for contestant in contestants {
-        let (timing, answer) = contestant.time(&problem, arguments.kernels)?;
-        result.ours.push(timing);
-        first_answer.get_or_insert(answer);
-    }
-    if let (Some(answer), false) = (first_answer, arguments.no_peers) {
-        let on_cpu = |cpu: bool| result.ours.iter().any(|timing| (timing.backend == BackendKind::Cpu) == cpu);
-        result.peers = peers::time(&arguments.python, &problem, &answer, on_cpu(false), on_cpu(true))?;
-        result.peers.iter().for_each(table::print_peer);
-    }
-    let others = [(Rank::Dot, true), (Rank::Abs, false), (Rank::L2, false), (Rank::Block(4), false)];
-    for (rank, bias) in
-        others.into_iter().filter(|(rank, _)| arguments.rankings && items.is_multiple_of(rank.block()))
-    {
-        (problem.rank, problem.bias) = (rank, bias.then(|| normal(items, 4)));
-        for contestant in contestants {
-            result.ours.push(contestant.time(&problem, arguments.kernels)?.0);
+fn print_kernels(report: &Report) {
+    let mut seen = Vec::new();
+    for kernel in report.trace.iter().map(|launch| launch.kernel) {
+        if !seen.contains(&kernel) {
+            seen.push(kernel);
+            let times: Vec<_> = report
+                .trace
+                .iter()
+                .filter(|launch| launch.kernel == kernel)
+                .map(|launch| launch.seconds)
+                .collect();
+            println!("  {:<14} {:>10.3} ms  {} × {kernel}", "", 1e3 * times.iter().sum::<f64>(), times.len());
         }
     }
-    Ok(result)
 }
 
 /// Fails if any of our answers is wrong.
 pub fn run(arguments: &Arguments) -> Result<()> {
     let contestants = contestants(&arguments.backend)?;
     contestants.iter().for_each(|contestant| println!("{}", contestant.engine.adapter()));
-    let shapes = if arguments.shape.is_empty() { &SHAPES[..] } else { &arguments.shape };
-    let results =
-        shapes.iter().map(|&shape| time_shape(shape, &contestants, arguments)).collect::<Result<Vec<_>>>()?;
-    let gpus = contestants
-        .iter()
-        .filter(|contestant| contestant.engine.adapter().hardware && arguments.shape.is_empty());
-    let uploads = gpus.map(Contestant::upload).collect::<Result<Vec<_>>>()?;
-    let ratios = table::ratios(&results);
-    table::print_summary(&ratios, &uploads);
+    let mut figures = serde_json::Map::new();
+    for &job in if arguments.job.is_empty() { Job::value_variants() } else { &arguments.job } {
+        let timed = match job {
+            Job::Route => route::run(&contestants, arguments)?,
+            Job::Compare => compare::run(&contestants, arguments)?,
+        };
+        figures.insert(job.name().into(), timed);
+    }
     if let Some(path) = &arguments.json {
-        let figures = serde_json::json!({ "shapes": results, "ratios": ratios, "uploads": uploads });
         std::fs::write(path, serde_json::to_string_pretty(&figures)?)
             .with_context(|| path.display().to_string())?;
     }

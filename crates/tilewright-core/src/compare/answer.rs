@@ -45,7 +45,13 @@ pub type ResidentCompared = Compared<Buffer<u32>, Buffer<f32>>;
 
 impl Compared {
     /// The arrays that are wanted, for a backend to fill.
-    pub fn allocate(pairs: usize, fields: usize, raw: bool, plan: ComparePlan, report: Report) -> Result<Self> {
+    pub fn allocate(
+        pairs: usize,
+        fields: usize,
+        raw: bool,
+        plan: ComparePlan,
+        report: Report,
+    ) -> Result<Self> {
         let (scored, measured) = if raw { (0, pairs) } else { (pairs, 0) };
         Ok(Self {
             levels: zeroed_vec(scored * fields)?,
@@ -59,7 +65,8 @@ impl Compared {
 
     /// A word for each field of each pair, then the weights and the probabilities. For backends.
     pub fn outputs(&mut self) -> (&mut [u32], &mut [f32], &mut [f32]) {
-        let words = if self.raw.is_empty() { &mut self.levels[..] } else { bytemuck::cast_slice_mut(&mut self.raw) };
+        let words =
+            if self.raw.is_empty() { &mut self.levels[..] } else { bytemuck::cast_slice_mut(&mut self.raw) };
         (words, &mut self.weights, &mut self.probabilities)
     }
 

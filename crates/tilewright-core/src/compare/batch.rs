@@ -50,7 +50,9 @@ impl PairBatch {
         let (pair, fields) = (self.len(), self.fields.len());
         if left.len() != fields || right.len() != fields {
             let (left, right) = (left.len(), right.len());
-            return Err(Error::Input(format!("pair {pair} has {left} and {right} values for {fields} fields")));
+            return Err(Error::Input(format!(
+                "pair {pair} has {left} and {right} values for {fields} fields"
+            )));
         }
         for (index, (left, right)) in left.iter().zip(right).enumerate() {
             let field = &self.fields[index];
@@ -73,8 +75,10 @@ impl PairBatch {
             strings[side][..bytes.len()].copy_from_slice(bytes);
             lengths[side] = bytes.len() as u16;
         };
-        let texts = values.each_ref().map(|value| if let Parsed::Text(text) = value { text.as_ref() } else { "" });
-        let plain = |text: &&str| text.len() <= STRIDE && text.bytes().all(|byte| u32::from(byte) < NO_SYMBOL);
+        let texts =
+            values.each_ref().map(|value| if let Parsed::Text(text) = value { text.as_ref() } else { "" });
+        let plain =
+            |text: &&str| text.len() <= STRIDE && text.bytes().all(|byte| u32::from(byte) < NO_SYMBOL);
         if texts.iter().all(plain) {
             for (side, value) in values.iter().enumerate() {
                 match value {
@@ -142,7 +146,10 @@ impl PairBatch {
 
     /// The shape of the job that compares these pairs.
     pub fn shape(&self) -> CompareShape {
-        let field = |field: &Field| FieldShape { levels: field.levels(), ..FieldShape::new(field.measure(), 0, STRIDE) };
+        let field = |field: &Field| FieldShape {
+            levels: field.levels(),
+            ..FieldShape::new(field.measure(), 0, STRIDE)
+        };
         let fields = self.fields.iter().map(field).collect();
         CompareShape { fields, records: 0, pairs: Pairs::Streamed(self.len()) }
     }

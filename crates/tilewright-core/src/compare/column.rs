@@ -38,7 +38,10 @@ pub struct Column {
 
 impl Column {
     /// Fails with the number of the first bad record, and what is wrong with it.
-    pub(super) fn new<'a>(field: &Field, texts: impl Iterator<Item = &'a str>) -> Result<Self, (usize, String)> {
+    pub(super) fn new<'a>(
+        field: &Field,
+        texts: impl Iterator<Item = &'a str>,
+    ) -> Result<Self, (usize, String)> {
         let mut distinct = IndexSet::<_, RandomState>::from_iter([Parsed::Blank]);
         let mut codes = Vec::with_capacity(texts.size_hint().0);
         for (record, text) in texts.enumerate() {
@@ -56,7 +59,12 @@ impl Column {
                 Parsed::Text(text) if field.measure().is_fuzzy() => {
                     let start = symbols.len();
                     symbols.extend(text.chars().map(u32::from));
-                    Value { number: start as i64, len: (symbols.len() - start) as u16, band, ..Value::default() }
+                    Value {
+                        number: start as i64,
+                        len: (symbols.len() - start) as u16,
+                        band,
+                        ..Value::default()
+                    }
                 }
                 &Parsed::Number(number) => Value { number, band, ..Value::default() },
                 _ => Value { band, ..Value::default() },
@@ -152,6 +160,7 @@ impl Column {
             levels: field.levels(),
             distinct: self.values.len(),
             longest: lengths.filter(|&len| len <= layout::LONGEST).max().unwrap_or(0),
+            wide: self.values.iter().any(|value| value.wide),
             most_words: self.values.iter().map(words).max().unwrap_or(0),
             words: self.codes.iter().map(|&code| words(&self.values[code as usize]) as u64).sum(),
         }

@@ -46,7 +46,8 @@ impl CpuComparePlan {
             bytes: 4 * (8 * rights * fields + keys) as u64,
             copies: self.threads,
         });
-        let tables = self.tables.iter().map(|&(_, bytes)| Allocation { name: "a table of levels", bytes, copies: 1 });
+        let tables =
+            self.tables.iter().map(|&(_, bytes)| Allocation { name: "a table of levels", bytes, copies: 1 });
         tile.into_iter().chain(tables)
     }
 

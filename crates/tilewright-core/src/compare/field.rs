@@ -138,7 +138,10 @@ impl Field {
 
     fn within_limit(self) -> Result<Self> {
         let levels = self.levels();
-        self.require(levels <= MAX_LEVELS, format_args!("it has {levels} levels and the limit is {MAX_LEVELS}"))?;
+        self.require(
+            levels <= MAX_LEVELS,
+            format_args!("it has {levels} levels and the limit is {MAX_LEVELS}"),
+        )?;
         Ok(self)
     }
 
@@ -204,7 +207,9 @@ impl Field {
         let percent = |band: usize| format!("{}%", (self.bands[band] * 1e10).round() / 1e8);
         match self.measure {
             _ if band > 0 => format!("equal, in under {} of records", percent(band - 1)),
-            _ if index == 0 && !self.bands.is_empty() => format!("equal, in {} of records or more", percent(0)),
+            _ if index == 0 && !self.bands.is_empty() => {
+                format!("equal, in {} of records or more", percent(0))
+            }
             _ if self.gaps[index] == 0 => "equal".into(),
             Measure::Jaro | Measure::JaroWinkler => format!("similarity ≥ {}", self.thresholds[index]),
             Measure::Levenshtein | Measure::Osa => format!("edits ≤ {}", self.thresholds[index]),

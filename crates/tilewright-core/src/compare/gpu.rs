@@ -1,7 +1,7 @@
 //! The plan of a comparison on a GPU: its batches and buffers.
 
 use super::{
-    CompareShape, Pairs,
+    CompareShape, Pairs, Share,
     layout::{self, HEADER_WORDS, RULE_WORDS},
 };
 use crate::{Allocation, BatchSizer, Device, Limit, Result, fit::Split};
@@ -41,6 +41,8 @@ pub struct GpuComparePlan {
     pub device: Device,
     /// The memory that it may use.
     pub budget: u64,
+    /// The work of each unit.
+    pub share: Share,
     /// Whether one sheet holds all the records. Otherwise each step brings its own.
     pub whole_sheet: bool,
     /// The records that a sheet holds.
@@ -77,6 +79,7 @@ impl GpuComparePlan {
             shape: shape.clone(),
             device: device.clone(),
             budget,
+            share: Share::new(&shape.fields, device)?,
             whole_sheet,
             sheet_records: if whole_sheet { shape.records } else { 0 },
             batches: Split::new(0, 0),
@@ -119,7 +122,8 @@ impl GpuComparePlan {
     fn fit_indexed(&mut self, pairs: usize) {
         let (scores, records) = (self.pair_bytes(Slot::Scores), self.pair_bytes(Slot::Sheet));
         let bound = self.most(scores.max(records), u64::MAX).min(MAX_BATCH);
-        self.batches = Split::even(pairs, bound.min((self.room() / 2 / (scores + records)).max(1) as usize), 1);
+        self.batches =
+            Split::even(pairs, bound.min((self.room() / 2 / (scores + records)).max(1) as usize), 1);
         if !self.whole_sheet {
             self.sheet_records = 2 * self.batches.piece();
         }
@@ -142,12 +146,14 @@ impl GpuComparePlan {
 
         let book_room = self.device.max_array_bytes().saturating_sub(4 * self.book_words());
         let room = (self.room().min(book_room) / 4).min(MAX_TABLE_WORDS);
-        // A table is made from a sheet of the distinct values.
+        // A table is made from a sheet of the distinct values, by units that take a full share.
         let words = |distinct: usize| match distinct <= self.sheet_records {
             true => distinct as u64 * layout::table_stride(distinct) as u64,
             false => u64::MAX,
         };
-        self.tables = self.shape.tables(room, words);
+        if self.share.lefts == layout::SWEEP_LEFTS {
+            self.tables = self.shape.tables(room, words);
+        }
     }
 
     /// The bytes of `slot` that each pair of a batch takes.
@@ -200,7 +206,8 @@ impl GpuComparePlan {
             (Slot::Scores, "a batch's scores", (batch(Slot::Scores), turns)),
             (Slot::Findings, "findings", (findings, usize::from(self.listed > 0))),
         ];
-        let all = all.into_iter().map(|(slot, name, (bytes, copies))| (slot, Allocation { name, bytes, copies }));
+        let all =
+            all.into_iter().map(|(slot, name, (bytes, copies))| (slot, Allocation { name, bytes, copies }));
         all.filter(|(_, allocation)| allocation.total_bytes() > 0)
     }
 

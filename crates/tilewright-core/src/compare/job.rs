@@ -15,6 +15,8 @@ pub struct FieldShape {
     pub distinct: usize,
     /// The longest text that a GPU compares.
     pub longest: usize,
+    /// Whether any text takes a word for each symbol.
+    pub wide: bool,
     /// The most words that one of its texts takes in a sheet.
     pub most_words: usize,
     /// The words that the texts of all records take.
@@ -27,7 +29,15 @@ impl FieldShape {
         let longest = if measure.is_fuzzy() { len.min(layout::LONGEST) } else { 0 };
         let most_words = layout::text_words(longest, false);
         let words = (records as u64).saturating_mul(most_words as u64);
-        Self { measure, levels: 6, distinct: records.saturating_add(1), longest, most_words, words }
+        Self {
+            measure,
+            levels: 6,
+            distinct: records.saturating_add(1),
+            longest,
+            wide: false,
+            most_words,
+            words,
+        }
     }
 }
 
@@ -81,8 +91,12 @@ impl CompareShape {
                 && field.words <= (self.records * field.most_words) as u64
         };
         match self.pairs.count() {
-            count if count > most => Err(Error::Input(format!("there are {count} pairs and the limit is {most}"))),
-            _ if !self.fields.iter().all(sound) => Err(Error::Input("no records have fields of this shape".into())),
+            count if count > most => {
+                Err(Error::Input(format!("there are {count} pairs and the limit is {most}")))
+            }
+            _ if !self.fields.iter().all(sound) => {
+                Err(Error::Input("no records have fields of this shape".into()))
+            }
             _ => Ok(()),
         }
     }
@@ -110,7 +124,8 @@ impl CompareShape {
     /// pair of values stands for several pairs of records.
     pub(super) fn tables(&self, mut room: u64, size: impl Fn(usize) -> u64) -> Vec<(usize, u64)> {
         let Pairs::All { count, histogram: true } = self.pairs else { return Vec::new() };
-        let pays = |field: &FieldShape| field.measure.is_fuzzy() && (field.distinct as u64).pow(2) <= count / 2;
+        let pays =
+            |field: &FieldShape| field.measure.is_fuzzy() && (field.distinct as u64).pow(2) <= count / 2;
         let fields = self.fields.iter().enumerate().filter(|(_, field)| pays(field));
         let mut tables: Vec<_> = fields.map(|(index, field)| (index, size(field.distinct))).collect();
         tables.sort_by_key(|&(_, size)| size);

@@ -15,16 +15,16 @@ pub const LEVELS_PER_WORD: usize = 8;
 pub const NO_SYMBOL: u32 = 127;
 /// The longest text whose symbols are the bits of one word.
 pub const SHORT: usize = 32;
-/// The longest text that a GPU compares. The host finishes the pairs that need more.
+/// The longest text that any GPU compares. The host finishes the pairs that need more.
 pub const LONGEST: usize = 256;
 /// The level that a GPU gives such a pair.
 pub const UNDECIDED: u32 = 15;
 
-/// Left records that a sweeping cube takes.
+/// The most left records that a sweeping cube takes.
 pub const SWEEP_LEFTS: usize = 16;
 /// Left records that a screening cube takes.
 pub const SCREEN_LEFTS: usize = 32;
-/// Right records that each unit of either takes, one after another.
+/// The most right records that each unit of either takes, one after another.
 pub const TURNS: usize = 4;
 /// Words of shared memory in which a sweeping cube counts its patterns.
 pub const CACHE_WORDS: usize = 1024;

@@ -1,8 +1,7 @@
 //! What an all-pairs job is asked, and what it finds.
 
 use super::{
-    Blocks, ComparePlan, FixedWeights, MAX_FIELDS, Pairing, Pairs, Records, Weights,
-    layout::LEVELS_PER_WORD,
+    Blocks, ComparePlan, FixedWeights, MAX_FIELDS, Pairing, Pairs, Records, Weights, layout::LEVELS_PER_WORD,
 };
 use crate::{Error, Report, Result};
 use foldhash::HashMap;
@@ -40,7 +39,8 @@ impl<'a> AllPairs<'a> {
 
     /// The number of pairs that it asks for.
     pub fn count(&self, records: &Records) -> Result<u64> {
-        self.blocks.map_or(Ok(records.pair_count()), |blocks| Ok(Pairing::new(records, Some(blocks))?.count()))
+        self.blocks
+            .map_or(Ok(records.pair_count()), |blocks| Ok(Pairing::new(records, Some(blocks))?.count()))
     }
 
     /// These pairs, as a job's shape has them.
@@ -110,7 +110,16 @@ impl<'a> Findings<'a> {
             None => (Weights::even(records.fields()).fixed(records.fields())?, i32::MAX),
         };
         let (pairs, levels, patterns) = Default::default();
-        Ok(Self { records, max_matches: request.max_matches, weights, threshold, examined: 0, pairs, levels, patterns })
+        Ok(Self {
+            records,
+            max_matches: request.max_matches,
+            weights,
+            threshold,
+            examined: 0,
+            pairs,
+            levels,
+            patterns,
+        })
     }
 
     /// The level of each of `fields` fields in `key`.
@@ -127,7 +136,9 @@ impl<'a> Findings<'a> {
         }
         if self.pairs.len() == self.max_matches {
             let most = self.max_matches;
-            return Err(Error::Input(format!("more than {most} pairs reach the threshold; raise it, or block")));
+            return Err(Error::Input(format!(
+                "more than {most} pairs reach the threshold; raise it, or block"
+            )));
         }
         self.pairs.push([a.min(b), a.max(b) - self.records.right_start()]);
         self.levels.extend(levels().map(|level| level as u8));
@@ -136,7 +147,8 @@ impl<'a> Findings<'a> {
 
     /// Counts `pairs` more pairs with `key`.
     pub fn tally(&mut self, key: &[u32], pairs: u64) -> Result<()> {
-        *self.patterns.entry(std::array::from_fn(|word| key.get(word).copied().unwrap_or(0))).or_default() += pairs;
+        *self.patterns.entry(std::array::from_fn(|word| key.get(word).copied().unwrap_or(0))).or_default() +=
+            pairs;
         if self.patterns.len() <= MAX_PATTERNS {
             return Ok(());
         }
@@ -150,7 +162,8 @@ impl<'a> Findings<'a> {
         let fields = self.records.fields().len();
         let mut order: Vec<_> = self.pairs.into_iter().zip(self.levels.chunks(fields)).collect();
         order.par_sort_unstable_by_key(|&(pair, _)| pair);
-        let score = |(_, levels): &(_, &[u8])| self.weights.score(self.weights.sum(levels.iter().map(|&l| l.into())));
+        let score =
+            |(_, levels): &(_, &[u8])| self.weights.score(self.weights.sum(levels.iter().map(|&l| l.into())));
         let (weights, probabilities) = order.par_iter().with_min_len(1 << 12).map(score).unzip();
         let pattern = |(key, &count): (&[u32; _], &u64)| Pattern {
             levels: Self::levels(key, fields).map(|level| level as u8).collect(),

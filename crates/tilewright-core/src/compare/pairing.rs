@@ -52,7 +52,9 @@ impl Pairing {
         let cost = |record: u32| -> u32 {
             let cells = records.fields().iter().zip(records.columns());
             let costs = cells.map(|(field, column)| (field.measure(), column.value_of(record)));
-            costs.map(|(measure, value)| layout::operations(measure, value.len.into(), !value.wide) as u32).sum()
+            costs
+                .map(|(measure, value)| layout::operations(measure, value.len.into(), !value.wide) as u32)
+                .sum()
         };
         let side = |range: Range<usize>| {
             let place = |record: usize| {
@@ -118,7 +120,8 @@ impl Pairing {
 
     /// Rough operations for one pair of `tile`, with every field compared.
     pub fn operations(&self, tile: &Tile) -> u64 {
-        let mean = |at: &Range<usize>| (self.operations[at.end] - self.operations[at.start]) / at.len() as u64;
+        let mean =
+            |at: &Range<usize>| (self.operations[at.end] - self.operations[at.start]) / at.len() as u64;
         (mean(&tile.lefts) + mean(&tile.rights)) / 2
     }
 

@@ -41,10 +41,12 @@ impl Records {
         right: Option<&[C]>,
     ) -> Result<Self> {
         check_count(fields.len())?;
-        let (left_len, right_len) = (length(fields, left)?, right.map(|right| length(fields, right)).transpose()?);
+        let (left_len, right_len) =
+            (length(fields, left)?, right.map(|right| length(fields, right)).transpose()?);
         check_records(left_len, right_len)?;
         let encode = |(index, field): (usize, &Field)| {
-            let texts = left[index].as_ref().iter().chain(right.map_or(&[][..], |right| right[index].as_ref()));
+            let texts =
+                left[index].as_ref().iter().chain(right.map_or(&[][..], |right| right[index].as_ref()));
             Column::new(field, texts.map(S::as_ref)).map_err(|(record, problem)| {
                 let place = match (record.checked_sub(left_len), right) {
                     (Some(record), _) => format!("right record {record}"),

@@ -23,8 +23,8 @@ pub enum Step {
     Pairs(Range<usize>),
     /// Fills the part of a level table that these cubes take.
     Tabulate(Range<usize>),
-    /// Sweeps or screens a tile, in this many groups of left records.
-    Tile { groups: usize },
+    /// Sweeps or screens a tile. A cube takes a `group` of left records and a `span` of right ones.
+    Tile { group: usize, span: usize },
 }
 
 impl GpuComparePlan {
@@ -44,7 +44,11 @@ impl GpuComparePlan {
 
     /// Rough operations to compare the costliest pair.
     pub fn pair_operations(&self) -> u64 {
-        self.shape.fields.iter().map(|field| layout::operations(field.measure, field.longest, false)).sum()
+        self.shape
+            .fields
+            .iter()
+            .map(|field| layout::operations(field.measure, field.longest.min(self.share.longest), false))
+            .sum()
     }
 
     /// The launches that compare a batch of `pairs` pairs, or that many candidates.
@@ -55,15 +59,20 @@ impl GpuComparePlan {
             Pairs::All { .. } => Role::Sift(self.shape.key_words()),
         };
         let units = self.units()?;
-        let pieces = Split::even(pairs, self.most_cubes(units as u64 * self.pair_operations()) * units, units);
-        pieces.ranges().map(|pairs| self.launch(role, pairs.len().div_ceil(units), Step::Pairs(pairs))).collect()
+        let pieces =
+            Split::even(pairs, self.most_cubes(units as u64 * self.pair_operations()) * units, units);
+        pieces
+            .ranges()
+            .map(|pairs| self.launch(role, pairs.len().div_ceil(units), Step::Pairs(pairs)))
+            .collect()
     }
 
     /// The launches that fill the level table of `field`.
     pub fn table_launches(&self, field: usize) -> Result<Vec<Launch<Step>>> {
         let (field, units) = (self.shape.fields[field], self.units()?);
         let cubes = field.distinct.div_ceil(SWEEP_LEFTS) * field.distinct.div_ceil(units);
-        let operations = (SWEEP_LEFTS * units) as u64 * layout::operations(field.measure, field.longest, false);
+        let operations =
+            (SWEEP_LEFTS * units) as u64 * layout::operations(field.measure, field.longest, false);
         let pieces = Split::even(cubes, self.most_cubes(operations), 1);
         pieces.ranges().map(|cubes| self.launch(Role::Tabulate, cubes.len(), Step::Tabulate(cubes))).collect()
     }
@@ -73,21 +82,34 @@ impl GpuComparePlan {
         self.whole_sheet || tile.lefts.len() + tile.rights.len() <= self.sheet_records
     }
 
+    /// The kernel that sweeps or screens, and the left and right records of one cube.
+    fn tile_cube(&self, screen: bool) -> Result<(Role, usize, usize)> {
+        Ok(match screen {
+            true => (Role::Screen, SCREEN_LEFTS, TURNS * self.units()?),
+            false => {
+                (Role::Sweep(self.shape.key_words()), self.share.lefts, self.share.turns * self.units()?)
+            }
+        })
+    }
+
     /// The launch that sweeps or screens `tile`, or `None` if the tile must be halved first.
     pub fn tile_launch(&self, pairing: &Pairing, tile: &Tile, screen: bool) -> Result<Option<Launch<Step>>> {
         if tile.lefts.len() > self.lefts {
             return Ok(None);
         }
-        let (role, group, operations) = match screen {
-            true => (Role::Screen, SCREEN_LEFTS, SCREEN_OPERATIONS * self.shape.fields.len() as u64),
-            false => (Role::Sweep(self.shape.key_words()), SWEEP_LEFTS, pairing.operations(tile)),
+        let (role, group, span) = self.tile_cube(screen)?;
+        let operations = if screen {
+            SCREEN_OPERATIONS * self.shape.fields.len() as u64
+        } else {
+            pairing.operations(tile)
         };
-        let (groups, width) = (tile.lefts.len().div_ceil(group), pairing.width(tile, group).max(1));
-        let (cubes, pairs) = (groups * width.div_ceil(TURNS * self.units()?), (tile.lefts.len() * width) as u64);
+        let width = pairing.width(tile, group).max(1);
+        let (cubes, pairs) =
+            (tile.lefts.len().div_ceil(group) * width.div_ceil(span), (tile.lefts.len() * width) as u64);
         let fits = pairs <= MAX_TILE_PAIRS
             && pairs * operations <= self.device.max_launch_flops()
             && cubes as u64 <= Grid::capacity(&self.device.limits);
-        fits.then(|| self.launch(role, cubes, Step::Tile { groups })).transpose()
+        fits.then(|| self.launch(role, cubes, Step::Tile { group, span })).transpose()
     }
 
     /// Each kernel that the job may launch, with a grid that no launch of it exceeds.
@@ -100,17 +122,16 @@ impl GpuComparePlan {
             _ if self.shape.pairs.count() == 0 => {}
             Pairs::Streamed(_) | Pairs::Indexed(_) => launches = self.pair_launches(self.batches.piece())?,
             Pairs::All { histogram, .. } => {
-                let chunks = self.sheet_records.div_ceil(TURNS * self.units()?);
-                let tile = |role, group: usize| {
-                    let groups = self.lefts.div_ceil(group);
-                    let cubes = (groups * chunks).min(self.most_cubes(1));
-                    self.launch(role, cubes, Step::Tile { groups })
+                let tile = |screen| {
+                    let (role, group, span) = self.tile_cube(screen)?;
+                    let cubes = self.lefts.div_ceil(group) * self.sheet_records.div_ceil(span);
+                    self.launch(role, cubes.min(self.most_cubes(1)), Step::Tile { group, span })
                 };
                 if !histogram {
-                    launches.push(tile(Role::Screen, SCREEN_LEFTS)?);
+                    launches.push(tile(true)?);
                     launches.extend(self.pair_launches(self.scratch_words / 2)?);
                 }
-                launches.push(tile(Role::Sweep(self.shape.key_words()), SWEEP_LEFTS)?);
+                launches.push(tile(false)?);
             }
         }
         Ok(launches.into_iter().map(|launch| (launch.kernel, launch.grid)).collect())

@@ -35,13 +35,28 @@ impl GpuComparePlan {
         let batches = |why| Choice::new("batches", self.batches, why);
         match self.shape.pairs {
             _ if self.shape.pairs.count() == 0 => {}
-            Pairs::Streamed(_) => choices.push(batches("BatchSizer's share of the memory, cut to one binding")),
-            Pairs::Indexed(_) => choices.extend([sheet, batches("bounded by memory and bindings, so as to overlap")]),
+            Pairs::Streamed(_) => {
+                choices.push(batches("BatchSizer's share of the memory, cut to one binding"))
+            }
+            Pairs::Indexed(_) => {
+                choices.extend([sheet, batches("bounded by memory and bindings, so as to overlap")])
+            }
             Pairs::All { .. } => choices.extend([
                 sheet,
                 Choice::new("tile", format!("≤ {} lefts", self.lefts), "halved until it fits one launch"),
-                Choice::new("list", format!("{} pairs", self.listed), "a tile that finds more is redone in halves"),
+                Choice::new(
+                    "list",
+                    format!("{} pairs", self.listed),
+                    "a tile that finds more is redone in halves",
+                ),
             ]),
+        }
+        if self.shape.fields.iter().any(|field| field.longest > self.share.longest) {
+            choices.push(Choice::new(
+                "texts",
+                format!("≤ {}", self.share.longest),
+                "longer ones would hold up a unit; the host takes them",
+            ));
         }
         PlanSummary {
             job: self.shape.to_string(),

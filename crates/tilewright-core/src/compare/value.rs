@@ -37,7 +37,8 @@ pub(super) fn parse(measure: Measure, text: &str) -> Result<Parsed<'_>, String> 
             Parsed::Number(date.duration_since(Date::ZERO).as_hours() / 24)
         }
         _ => {
-            let text = if text.is_ascii() || is_nfc(text) { text.into() } else { Cow::Owned(text.nfc().collect()) };
+            let text =
+                if text.is_ascii() || is_nfc(text) { text.into() } else { Cow::Owned(text.nfc().collect()) };
             if measure.is_fuzzy() && text.len() > MAX_CODE_POINTS && text.chars().count() > MAX_CODE_POINTS {
                 return Err(format!("{measure} takes at most {MAX_CODE_POINTS} code points"));
             }

@@ -32,7 +32,8 @@ impl Weights {
                     "m and u of field {index} must be equally many probabilities, from 0 to 1"
                 )));
             }
-            let bits = |(m, u): (&f64, &f64)| if m == u { 0.0 } else { (m / u).log2().clamp(-MAX_BITS, MAX_BITS) };
+            let bits =
+                |(m, u): (&f64, &f64)| if m == u { 0.0 } else { (m / u).log2().clamp(-MAX_BITS, MAX_BITS) };
             Ok(std::iter::once(0.0).chain(m.iter().zip(u).map(bits)).collect())
         };
         let fields = m.iter().map(AsRef::as_ref).zip(u.iter().map(AsRef::as_ref));
@@ -69,7 +70,9 @@ impl Weights {
         for ((field, bits), fixed) in fields.iter().zip(&self.bits).zip(&mut levels) {
             let (needed, given) = (field.levels() - 1, bits.len() - 1);
             field.require(needed == given, format_args!("m and u need {needed} levels, not {given}"))?;
-            bits.iter().zip(fixed).for_each(|(bits, fixed)| *fixed = (bits * FixedWeights::BIT as f64).round() as i32);
+            bits.iter()
+                .zip(fixed)
+                .for_each(|(bits, fixed)| *fixed = (bits * FixedWeights::BIT as f64).round() as i32);
         }
         Ok(FixedWeights { levels, prior_bits: log_odds(self.prior) as f32 })
     }

@@ -1,6 +1,11 @@
 //! All pairs on the host. Each task takes a tile, and screens it or sweeps it.
 
-use super::{cross::Cross, judge::{Cell, Rule}, screen::Screen, texts::Texts};
+use super::{
+    cross::Cross,
+    judge::{Cell, Rule},
+    screen::Screen,
+    texts::Texts,
+};
 use crate::Cpu;
 use rayon::prelude::*;
 use std::{
@@ -75,13 +80,16 @@ impl Job<'_> {
         codes.par_chunks(CpuComparePlan::STRIP_LEFTS).with_max_len(1).for_each(|lefts| {
             let (first, mut texts) = (lefts[0] as usize, Texts::new(column.alphabet()));
             let cross = Cross { rule, column, lefts, rights: &codes[first..] };
-            self.simd.dispatch(#[inline(always)] || {
-                cross.run(&mut texts, |left, right, level| {
-                    for (row, at) in [(left, right), (right, left)] {
-                        table[(first + row) * codes.len() + first + at].store(level as u8 - 1, Relaxed);
-                    }
-                })
-            });
+            self.simd.dispatch(
+                #[inline(always)]
+                || {
+                    cross.run(&mut texts, |left, right, level| {
+                        for (row, at) in [(left, right), (right, left)] {
+                            table[(first + row) * codes.len() + first + at].store(level as u8 - 1, Relaxed);
+                        }
+                    })
+                },
+            );
         });
         table
     }
@@ -96,11 +104,15 @@ impl Job<'_> {
         (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
             let mut task = Task::<K>::new(self);
             while let Some(tile) = next() {
-                self.simd.dispatch(#[inline(always)] || task.take(&tile));
+                self.simd.dispatch(
+                    #[inline(always)]
+                    || task.take(&tile),
+                );
                 task.hand_in().inspect_err(|_| *tiles() = None)?;
                 progress(self.pairing.pairs(&tile) as usize);
             }
-            task.counts.extend(task.cache.iter().filter(|slot| slot.count > 0).map(|slot| (slot.key, slot.count)));
+            task.counts
+                .extend(task.cache.iter().filter(|slot| slot.count > 0).map(|slot| (slot.key, slot.count)));
             task.hand_in()
         })
     }
@@ -134,14 +146,25 @@ impl<'a, 'records, const K: usize> Task<'a, 'records, K> {
     fn new(job: &'a Job<'records>) -> Self {
         let cache = Box::new([Slot { key: [u32::MAX; K], passes: false, count: 0 }; CACHE]);
         let (keys, counts, passed) = Default::default();
-        Self { job, texts: Texts::for_columns(job.records.columns()), cache, keys, examined: 0, counts, passed }
+        Self {
+            job,
+            texts: Texts::for_columns(job.records.columns()),
+            cache,
+            keys,
+            examined: 0,
+            counts,
+            passed,
+        }
     }
 
     fn hand_in(&mut self) -> Result<()> {
         let mut findings = self.job.findings.lock().unwrap_or_else(PoisonError::into_inner);
         findings.examined += std::mem::take(&mut self.examined);
         self.passed.drain(..).try_for_each(|(pair, key)| findings.offer(pair, &key))?;
-        self.counts.drain(..).filter(|_| self.job.histogram).try_for_each(|(key, count)| findings.tally(&key, count))
+        self.counts
+            .drain(..)
+            .filter(|_| self.job.histogram)
+            .try_for_each(|(key, count)| findings.tally(&key, count))
     }
 
     #[inline(always)]
@@ -206,7 +229,8 @@ impl<'a, 'records, const K: usize> Task<'a, 'records, K> {
                 let (row, a) = (keys.iter_mut().zip(&rights), Cell::of(column, code));
                 if let Some(table) = &tables[field] {
                     let above = &table[code as usize * column.values().len()..][..column.values().len()];
-                    let level = |right: u32| u32::from(right != 0) + u32::from(above[right as usize].load(Relaxed));
+                    let level =
+                        |right: u32| u32::from(right != 0) + u32::from(above[right as usize].load(Relaxed));
                     row.for_each(|(key, &right)| key[word] |= level(right) << shift);
                 } else if measure.is_number() {
                     for (key, &right) in row {
@@ -220,7 +244,9 @@ impl<'a, 'records, const K: usize> Task<'a, 'records, K> {
             }
             if measure.is_fuzzy() && tables[field].is_none() {
                 let cross = Cross { rule, column, lefts: &lefts, rights: &rights };
-                cross.run(&mut self.texts, |left, right, level| keys[left * width + right][word] += (level - 1) << shift);
+                cross.run(&mut self.texts, |left, right, level| {
+                    keys[left * width + right][word] += (level - 1) << shift
+                });
             }
         }
         for (keys, left) in keys.chunks(width).zip(strip.lefts.clone()) {
@@ -236,7 +262,8 @@ impl<'a, 'records, const K: usize> Task<'a, 'records, K> {
     /// Counts a pair, and keeps it if it reaches the threshold.
     #[inline(always)]
     fn note(&mut self, pair: [u32; 2], key: [u32; K]) {
-        let hash = key.iter().fold(0u32, |hash, word| (hash.rotate_left(15) ^ word).wrapping_mul(0x9E37_79B1));
+        let hash =
+            key.iter().fold(0u32, |hash, word| (hash.rotate_left(15) ^ word).wrapping_mul(0x9E37_79B1));
         let slot = &mut self.cache[(hash >> (32 - CACHE.ilog2())) as usize];
         if slot.key != key {
             self.counts.extend((slot.count > 0).then_some((slot.key, slot.count)));

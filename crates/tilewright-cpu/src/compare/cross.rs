@@ -26,7 +26,8 @@ impl Cross<'_> {
         self.panels::<u16, 32>(1, &mut found);
         self.panels::<u32, 16>(17, &mut found);
         self.panels::<u64, 8>(33, &mut found);
-        let long_rights: Vec<_> = (0..self.rights.len()).filter(|&at| self.text(self.rights[at]).len() > LONGEST).collect();
+        let long_rights: Vec<_> =
+            (0..self.rights.len()).filter(|&at| self.text(self.rights[at]).len() > LONGEST).collect();
         for (left, &code) in self.lefts.iter().enumerate() {
             let mut judge = |right: usize| {
                 let (a, b) = (Cell::of(self.column, code), Cell::of(self.column, self.rights[right]));
@@ -53,7 +54,8 @@ impl Cross<'_> {
         let mut masks = vec![[W::zero(); L]; if members.is_empty() { 0 } else { self.column.alphabet() }];
         let mut hits = [[W::zero(); L]; LONGEST];
         for panel in members.chunks(L) {
-            let patterns: [&[u32]; L] = from_fn(|lane| panel.get(lane).map_or(&[][..], |&at| self.text(self.rights[at])));
+            let patterns: [&[u32]; L] =
+                from_fn(|lane| panel.get(lane).map_or(&[][..], |&at| self.text(self.rights[at])));
             for (lane, pattern) in patterns.iter().enumerate() {
                 for (at, &symbol) in pattern.iter().enumerate() {
                     masks[symbol as usize][lane] = masks[symbol as usize][lane] | W::one() << at;
@@ -128,7 +130,13 @@ impl<'a, W: Word, const L: usize> Lanes<'a, W, L> {
     }
 
     #[inline(always)]
-    fn similarities(&self, text: &[u32], rule: &Rule<'_>, hits: &mut [[W; L]], close: &mut impl FnMut(usize, u64)) {
+    fn similarities(
+        &self,
+        text: &[u32],
+        rule: &Rule<'_>,
+        hits: &mut [[W; L]],
+        close: &mut impl FnMut(usize, u64),
+    ) {
         let masks = || text.iter().map(|&symbol| &self.masks[symbol as usize]);
         let own = window(text.len(), 0);
         let (mut reach, mut windows) = (self.reach, self.windows);

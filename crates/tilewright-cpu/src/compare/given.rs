@@ -29,17 +29,25 @@ impl Cpu {
     ) -> Result<Compared> {
         let (plan, report) = self.compare_report(self.compare_plan(shape)?);
         let fields = shape.fields.len();
-        let mut answer = Compared::allocate(shape.pairs.count() as usize, fields, weights.is_none(), plan, report)?;
+        let mut answer =
+            Compared::allocate(shape.pairs.count() as usize, fields, weights.is_none(), plan, report)?;
         let (words, sums, probabilities) = answer.outputs();
-        words.par_chunks_mut(TASK_PAIRS * fields).enumerate().for_each_init(scratch, |texts, (task, words)| {
-            self.simd.dispatch(#[inline(always)] || {
-                for (words, pair) in words.chunks_mut(fields).zip(task * TASK_PAIRS..) {
-                    judge(texts, pair, words);
-                }
-            })
-        });
+        words.par_chunks_mut(TASK_PAIRS * fields).enumerate().for_each_init(
+            scratch,
+            |texts, (task, words)| {
+                self.simd.dispatch(
+                    #[inline(always)]
+                    || {
+                        for (words, pair) in words.chunks_mut(fields).zip(task * TASK_PAIRS..) {
+                            judge(texts, pair, words);
+                        }
+                    },
+                )
+            },
+        );
         if let Some(weights) = weights {
-            let scores = (words.par_chunks(fields), sums, probabilities).into_par_iter().with_min_len(TASK_PAIRS);
+            let scores =
+                (words.par_chunks(fields), sums, probabilities).into_par_iter().with_min_len(TASK_PAIRS);
             scores.for_each(|(levels, sum, probability)| {
                 (*sum, *probability) = weights.score(weights.sum(levels.iter().copied()));
             });
@@ -48,10 +56,12 @@ impl Cpu {
     }
 
     pub(crate) fn compare_batch(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
-        let (start, weights, rules) = (Instant::now(), want.weights(batch.fields())?, Rule::all(batch.fields()));
+        let (start, weights, rules) =
+            (Instant::now(), want.weights(batch.fields())?, Rule::all(batch.fields()));
         let judge = |texts: &mut Texts, pair: usize, words: &mut [u32]| {
             for ((rule, word), at) in rules.iter().zip(words).zip(pair * rules.len()..) {
-                let strings = [0, 1].map(|side| &batch.strings()[at][side][..batch.lengths()[at][side].into()]);
+                let strings =
+                    [0, 1].map(|side| &batch.strings()[at][side][..batch.lengths()[at][side].into()]);
                 let [mut a, mut b] = cells(strings);
                 if rule.field.measure().is_number() {
                     let number = |cell: &Cell<'_, u8>| cell.text.try_into().map_or(0, i64::from_le_bytes);
@@ -70,12 +80,21 @@ impl Cpu {
 /// Two values that come with no codes.
 #[inline(always)]
 fn cells<S: Symbol>([a, b]: [&[S]; 2]) -> [Cell<'_, S>; 2] {
-    let cell = |text, code| Cell { code: if <[S]>::is_empty(text) { 0 } else { code }, value: Value::default(), text };
+    let cell = |text, code| Cell {
+        code: if <[S]>::is_empty(text) { 0 } else { code },
+        value: Value::default(),
+        text,
+    };
     [cell(a, 1), cell(b, if a == b { 1 } else { 2 })]
 }
 
 /// Compares the `long` values of a batch, which any backend has taken for blanks, and mends `answer`.
-pub fn finish_long(fields: &[Field], long: &[LongPair], weights: Option<&FixedWeights>, answer: &mut Compared) {
+pub fn finish_long(
+    fields: &[Field],
+    long: &[LongPair],
+    weights: Option<&FixedWeights>,
+    answer: &mut Compared,
+) {
     let rules = Rule::all(fields);
     let alphabet = long.iter().map(|pair| pair.texts[0].len() + 1).max().unwrap_or(0);
     let judge = |texts: &mut Texts, pair: &LongPair| {

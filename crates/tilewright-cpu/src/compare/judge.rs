@@ -67,7 +67,11 @@ impl Texts {
                 similarity.gap()
             }
         };
-        if raw { ((gap as f64 / measure.unit() as f64) as f32).to_bits() } else { rule.field.level(gap, a.value.band) }
+        if raw {
+            ((gap as f64 / measure.unit() as f64) as f32).to_bits()
+        } else {
+            rule.field.level(gap, a.value.band)
+        }
     }
 
     /// Judges each field of two records, by their numbers.

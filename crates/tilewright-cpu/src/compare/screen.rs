@@ -53,7 +53,8 @@ impl<'a> Screen<'a> {
                 ceiling: Ceiling::new(field, weights),
             }
         };
-        let rights = records.fields().iter().zip(records.columns()).zip(&weights.levels).map(gather).collect();
+        let rights =
+            records.fields().iter().zip(records.columns()).zip(&weights.levels).map(gather).collect();
         Self { records, weights, rights, totals: vec![0; numbers.len()] }
     }
 
@@ -75,7 +76,10 @@ impl<'a> Screen<'a> {
             let (firsts, Ceiling { reaches, weights }) = (&rights.firsts[from..][..len], rights.ceiling);
             let ceiling = |reach: f32| {
                 let steps = reaches.into_iter().zip(weights).rev();
-                steps.fold(weights[Ceiling::STEPS], |most, (end, weight)| if reach <= end { weight } else { most })
+                steps.fold(
+                    weights[Ceiling::STEPS],
+                    |most, (end, weight)| if reach <= end { weight } else { most },
+                )
             };
             let apart = |at: usize| (a.size - sizes[at]).abs();
             let unmatched = |at: usize| {
@@ -83,7 +87,8 @@ impl<'a> Screen<'a> {
                 if differing > apart(at) { differing } else { apart(at) }
             };
             let inverse = a.size.recip();
-            let [scale, shift] = if field.measure() == Measure::JaroWinkler { Ceiling::BOOST } else { [1.0, 0.0] };
+            let [scale, shift] =
+                if field.measure() == Measure::JaroWinkler { Ceiling::BOOST } else { [1.0, 0.0] };
             match field.measure() {
                 Measure::Equality => add(totals, codes, a.code, equal, |_| weights[Ceiling::STEPS]),
                 Measure::Numeric | Measure::Date => add(totals, codes, a.code, equal, |at| {

@@ -81,7 +81,8 @@ impl Texts {
             with_masks(&mut self.masks, block, |masks| {
                 let text = b.iter().map(|&symbol| &masks[symbol.into() as usize]);
                 if long {
-                    text.zip(&mut self.carries).for_each(|(mask, carry)| *carry = column.advance(mask, *carry, swaps));
+                    text.zip(&mut self.carries)
+                        .for_each(|(mask, carry)| *carry = column.advance(mask, *carry, swaps));
                 } else {
                     text.for_each(|mask| _ = column.advance(mask, FIRST_CARRY, swaps));
                 }
@@ -116,7 +117,8 @@ impl Texts {
             let mut taken = 0;
             with_masks(&mut self.masks, block, |masks| {
                 for at in first.saturating_sub(reach)..b.len().min(first + 64 + reach) {
-                    let within = u64::low(at + reach + 1 - first) & !u64::low(at.saturating_sub(first + reach));
+                    let within =
+                        u64::low(at + reach + 1 - first) & !u64::low(at.saturating_sub(first + reach));
                     let free = if hits[at] { 0 } else { masks[b[at].into() as usize][0] & within & !taken };
                     hits[at] |= free != 0;
                     taken |= free.lowest();

@@ -2,7 +2,7 @@
 
 use super::{ShapeResult, Timing, Upload, peers};
 use serde::Serialize;
-use tilewright::{BackendKind, Report};
+use tilewright::BackendKind;
 
 pub fn print_timing(timing: &Timing) {
     let Timing { backend, ranking, variant, resident_ms, host_ms, prepare_ms, rescanned_rows, .. } = timing;
@@ -20,22 +20,6 @@ pub fn print_peer(peer: &peers::Timing) {
             println!("  {:<14} {ms:>10.3} ms  {:.2}% of rows wrong, {}", peer.name, 100.0 * wrong, peer.note)
         }
         None => println!("  {:<14} {:>13}  {}", peer.name, "not run", peer.note),
-    }
-}
-
-pub fn print_kernels(report: &Report) {
-    let mut seen = Vec::new();
-    for kernel in report.trace.iter().map(|launch| launch.kernel) {
-        if !seen.contains(&kernel) {
-            seen.push(kernel);
-            let times: Vec<_> = report
-                .trace
-                .iter()
-                .filter(|launch| launch.kernel == kernel)
-                .map(|launch| launch.seconds)
-                .collect();
-            println!("  {:<14} {:>10.3} ms  {} × {kernel}", "", 1e3 * times.iter().sum::<f64>(), times.len());
-        }
     }
 }
 
