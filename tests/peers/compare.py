@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -49,13 +50,16 @@ def cdist(folder: Path, measure: str, *thresholds: str) -> dict[str, Any]:
         options = {"scorer": scorer, "dtype": dtype, "score_cutoff": cutoff, "workers": -1}
         return timed(lambda: rapidfuzz.process.cdist(rows, right, **options))
 
+    def count(part: Any) -> list[int]:
+        return [int(np.count_nonzero(part >= cut if similarity else part <= cut)) for cut in cuts]
+
     blocks = [left[first : first + 4096] for first in range(0, len(left), 4096)]
     cutoff = min([None, cuts[-1]], key=lambda cutoff: block(blocks[0], cutoff)[0])
     seconds, met = 0.0, np.zeros(len(cuts), np.int64)
     for rows in blocks:
         spent, matrix = block(rows, cutoff)
-        close = matrix[matrix >= cuts[-1] if similarity else matrix <= cuts[-1]]
-        met += [np.count_nonzero(close >= cut if similarity else close <= cut) for cut in cuts]
+        with ThreadPoolExecutor() as threads:
+            met += np.sum(list(threads.map(count, np.array_split(matrix, 256))), axis=0)
         seconds += spent
     name = f"RapidFuzz {rapidfuzz.__version__} cdist, {len(os.sched_getaffinity(0))} cores"
     return {"name": name, "seconds": seconds, "met": met.tolist()}

@@ -17,7 +17,7 @@ pub fn low_bits(count: u32) -> u32 {
 
 #[cube]
 pub fn lowest(word: u32) -> u32 {
-    word & (!word + 1)
+    word & (0u32 - word)
 }
 
 /// Up to 32 symbols of a pattern. Narrow ones are held in registers and compared four at a time.
@@ -51,7 +51,23 @@ impl Block {
         (self.words[comptime!(at / 4)] >> comptime!(8 * (at as u32 % 4))) & 255
     }
 
-    /// The mask of `symbol`. Bits past the end may be set.
+    /// The mask of `symbol` in a narrow block. Bits past the end may be set.
+    pub fn narrow_mask(&self, symbol: u32) -> u32 {
+        let four = symbol.min(NO_SYMBOL) * 0x0101_0101;
+        let mut mask = 0u32;
+        #[unroll]
+        for eight in 0..4usize {
+            if comptime!(eight == 0) || comptime!(8 * eight as u32) < self.count {
+                // Bit 7 of a byte survives only if the byte is 0; the product gathers those bits.
+                let low = (0x8080_8080u32 - (self.words[2 * eight] ^ four)) & 0x8080_8080u32;
+                let high = (0x8080_8080u32 - (self.words[2 * eight + 1] ^ four)) & 0x8080_8080u32;
+                mask |= ((((low >> 4) | high) * 0x0020_4081) >> 24) << comptime!(8 * eight as u32);
+            }
+        }
+        mask
+    }
+
+    /// The same in any block.
     pub fn mask(&self, sheet: &Array<u32>, symbol: u32) -> u32 {
         let mut mask = 0u32;
         if self.wide {
@@ -59,16 +75,7 @@ impl Block {
                 mask |= u32::cast_from(sheet[self.at + at as usize] == symbol) << at;
             }
         } else {
-            let four = symbol.min(NO_SYMBOL) * 0x0101_0101;
-            #[unroll]
-            for eight in 0..4usize {
-                if comptime!(eight == 0) || comptime!(8 * eight as u32) < self.count {
-                    // Bit 7 of a byte survives only if the byte is 0; the product gathers those bits.
-                    let low = (0x8080_8080u32 - (self.words[2 * eight] ^ four)) & 0x8080_8080u32;
-                    let high = (0x8080_8080u32 - (self.words[2 * eight + 1] ^ four)) & 0x8080_8080u32;
-                    mask |= ((((low >> 4) | high) * 0x0020_4081) >> 24) << comptime!(8 * eight as u32);
-                }
-            }
+            mask = self.narrow_mask(symbol);
         }
         mask
     }

@@ -7,9 +7,8 @@ use tilewright_core::compare::{
 };
 
 pub const EQUALITY: u32 = Measure::Equality as u32;
-pub const JARO: u32 = Measure::Jaro as u32;
+const JARO: u32 = Measure::Jaro as u32;
 pub const WINKLER: u32 = Measure::JaroWinkler as u32;
-pub const LEVENSHTEIN: u32 = Measure::Levenshtein as u32;
 pub const OSA: u32 = Measure::Osa as u32;
 pub const NUMERIC: u32 = Measure::Numeric as u32;
 

@@ -173,24 +173,20 @@ pub fn judge(book: &Array<u32>, rule: Rule, sheet: &Array<u32>, a: Cell, b: Cell
         measured = select((rule.measure == EQUALITY) | rule.is_similarity(), same, length);
     } else if la.max(lb) > rule.longest(book) {
         undecided = true;
-    } else {
-        let apart = la.max(lb) - la.min(lb);
-        let unmatched = u32::count_ones(a.high ^ b.high).max(apart);
-        if rule.is_similarity() {
-            let floor = select(raw, 0u32, rule.floor);
-            low = MILLION;
-            if !hopeless((la + lb - unmatched) / 2, la, lb, floor) {
-                let found = jaro(sheet, a, b, rule.measure == WINKLER, floor);
-                low = found.0;
-                measured = u32::reinterpret(found.1);
-            }
-        } else {
-            low = (unmatched + apart + 1) / 2;
-            if raw | (low <= rule.widest) {
-                low = edits(sheet, a, b, rule.measure == OSA);
-            }
-            measured = u32::reinterpret(f32::cast_from(low));
+    } else if rule.is_similarity() {
+        let floor = select(raw, 0u32, rule.floor);
+        low = MILLION;
+        if !hopeless((la + lb - a.unmatched(b)) / 2, la, lb, floor) {
+            let found = jaro(sheet, a, b, rule.measure == WINKLER, floor);
+            low = found.0;
+            measured = u32::reinterpret(found.1);
         }
+    } else {
+        low = a.least_edits(b);
+        if raw | (low <= rule.widest) {
+            low = edits(sheet, a, b, rule.measure == OSA);
+        }
+        measured = u32::reinterpret(f32::cast_from(low));
     }
     if !raw {
         measured = select(blank, 0u32, select(undecided, UNDECIDED, rule.level(book, high, low, a.band())));

@@ -120,6 +120,19 @@ impl Cell {
         (self.about & 0x8000_FFFFu32) - 1 < 32
     }
 
+    /// The fewest symbols of two texts that have no counterpart, by their signatures and lengths.
+    pub fn unmatched(&self, other: Cell) -> u32 {
+        u32::count_ones(self.high ^ other.high).max(self.apart(other))
+    }
+
+    pub fn least_edits(&self, other: Cell) -> u32 {
+        (self.unmatched(other) + self.apart(other) + 1) / 2
+    }
+
+    fn apart(&self, other: Cell) -> u32 {
+        self.length().max(other.length()) - self.length().min(other.length())
+    }
+
     pub fn symbol(&self, sheet: &Array<u32>, at: u32) -> u32 {
         let wide = self.is_wide();
         let word = sheet[(self.low + select(wide, at, at / 4)) as usize];

@@ -97,15 +97,20 @@ impl Bench<'_> {
         let ratio = rival.map_or(String::new(), |(name, theirs)| {
             format!("  {:.2}× {name} ({:.2} M/s)", theirs / ms, pairs as f64 / theirs / 1e3)
         });
-        println!("  {backend:<4} {what:<44} {ms:>10.3} ms {rate:>12.2} M pairs/s{ratio}");
+        println!("  {backend:<4} {what:<52} {ms:>10.3} ms {rate:>12.2} M pairs/s{ratio}");
         self.figures
             .push(json!({ "what": what, "backend": backend, "pairs": pairs, "ms": ms, "rival": rival }));
     }
 
     fn strings(&mut self) -> Result<()> {
-        let count = if self.large { 32_768 } else { 8192 };
+        let count = if self.large { 65_536 } else { 8192 };
         println!("\n{count} × {count} distinct strings, from host text to the histogram of levels");
-        let ladders = [(Measure::JaroWinkler, [0.92, 0.88, 0.7]), (Measure::Levenshtein, [1.0, 2.0, 3.0])];
+        // The last ladder needs the whole distance of every pair.
+        let ladders = [
+            (Measure::JaroWinkler, [0.92, 0.88, 0.7]),
+            (Measure::Levenshtein, [1.0, 2.0, 3.0]),
+            (Measure::Levenshtein, [3.0, 8.0, 31.0]),
+        ];
         for ((measure, thresholds), lengths) in
             ladders.into_iter().flat_map(|ladder| [(ladder, 4..=12), (ladder, 16..=32)])
         {
@@ -142,7 +147,7 @@ impl Bench<'_> {
                     "RapidFuzz counts other levels than {met:?}"
                 );
                 let rival = theirs.as_ref().map(|theirs| (theirs.name.as_str(), 1e3 * theirs.seconds));
-                let what = format!("{measure}, {} to {} letters", lengths.start(), lengths.end());
+                let what = format!("{measure} to {c}, {} to {} letters", lengths.start(), lengths.end());
                 let ms = median_ms(|| engine.compare_all(&encode()?, &AllPairs::histogram()))?;
                 self.note(&what, engine, answer.compared, ms, rival);
                 let ms = median_ms(|| engine.compare_all(&records, &AllPairs::histogram()))?;
@@ -161,13 +166,18 @@ impl Bench<'_> {
         println!("\n{count} index pairs into {} people of 8 fields", records.len());
         let matching = people.true_pairs().into_iter().cycle().take(count).collect();
         for (kind, pairs) in [("random", random_pairs(count, records.len())), ("matching", matching)] {
-            for Contestant { engine, .. } in self.contestants {
+            for Contestant { engine, traced } in self.contestants {
                 let (prepared, want) = (engine.prepare_compare(&records)?, Want::Scores(&weights));
                 let resident = engine.upload(pairs.as_flattened())?;
                 check(problem, &pairs, &prepared.compare_resident(&resident, want)?.to_host()?)?;
                 if engine.adapter().hardware {
                     let ms = median_ms(|| prepared.compare_resident(&resident, want))?;
                     self.note(&format!("{kind} pairs, resident"), engine, count as u64, ms, None);
+                    if self.arguments.kernels {
+                        print_kernels(
+                            &traced.engine.prepare_compare(&records)?.compare(&pairs, want)?.report,
+                        );
+                    }
                 }
                 let ms = median_ms(|| prepared.compare(&pairs, want))?;
                 self.note(&format!("{kind} pairs, from and to the host"), engine, count as u64, ms, None);

@@ -75,8 +75,7 @@ impl PairBatch {
             strings[side][..bytes.len()].copy_from_slice(bytes);
             lengths[side] = bytes.len() as u16;
         };
-        let texts =
-            values.each_ref().map(|value| if let Parsed::Text(text) = value { text.as_ref() } else { "" });
+        let texts = values.each_ref().map(Parsed::text);
         let plain =
             |text: &&str| text.len() <= STRIDE && text.bytes().all(|byte| u32::from(byte) < NO_SYMBOL);
         if texts.iter().all(plain) {

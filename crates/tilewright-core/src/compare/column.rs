@@ -1,15 +1,17 @@
 //! One field of many records, with each distinct value kept once.
 
 use super::{
-    Field, FieldShape, layout,
+    Field, FieldShape,
+    alphabet::Alphabet,
+    layout,
     value::{Parsed, parse},
 };
-use foldhash::{HashMap, fast::RandomState};
+use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use std::cmp::Reverse;
+use rayon::prelude::*;
 
-/// Occurrences of one symbol in a text that its signature tells apart.
-const OCCURRENCES: usize = 6;
+/// Values that a thread encodes at a time.
+const TASK_VALUES: usize = 2048;
 
 /// A distinct value of a column.
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,71 +44,55 @@ impl Column {
         field: &Field,
         texts: impl Iterator<Item = &'a str>,
     ) -> Result<Self, (usize, String)> {
-        let mut distinct = IndexSet::<_, RandomState>::from_iter([Parsed::Blank]);
-        let mut codes = Vec::with_capacity(texts.size_hint().0);
+        let records = texts.size_hint().0;
+        let mut distinct =
+            IndexSet::with_capacity_and_hasher(records.min(1 << 17) + 1, RandomState::default());
+        distinct.insert(Parsed::Blank);
+        let mut codes = Vec::with_capacity(records);
         for (record, text) in texts.enumerate() {
             let value = parse(field.measure(), text).map_err(|problem| (record, problem))?;
             codes.push(distinct.insert_full(value).0 as u32);
         }
-        let mut counts = vec![0usize; distinct.len()];
-        codes.iter().for_each(|&code| counts[code as usize] += 1);
-
-        let mut symbols = Vec::new();
-        let describe = |(parsed, count): (&Parsed<'_>, usize)| {
-            let share = count as f64 / codes.len() as f64;
-            let band = field.bands().iter().filter(|&&band| share < band).count() as u8;
-            match parsed {
-                Parsed::Text(text) if field.measure().is_fuzzy() => {
-                    let start = symbols.len();
-                    symbols.extend(text.chars().map(u32::from));
-                    Value {
-                        number: start as i64,
-                        len: (symbols.len() - start) as u16,
-                        band,
-                        ..Value::default()
-                    }
-                }
-                &Parsed::Number(number) => Value { number, band, ..Value::default() },
-                _ => Value { band, ..Value::default() },
+        let number = |parsed: &Parsed<'_>| if let Parsed::Number(number) = parsed { *number } else { 0 };
+        let mut values: Vec<_> =
+            distinct.iter().map(|parsed| Value { number: number(parsed), ..Value::default() }).collect();
+        if !field.bands().is_empty() {
+            let mut counts = vec![0u32; values.len()];
+            codes.iter().for_each(|&code| counts[code as usize] += 1);
+            for (value, count) in values.iter_mut().zip(counts) {
+                let share = f64::from(count) / codes.len() as f64;
+                value.band = field.bands().iter().filter(|&&band| share < band).count() as u8;
             }
-        };
-        let values = distinct.iter().zip(counts).map(describe).collect();
-        let alphabet = rank_symbols(&mut symbols);
-        let mut column = Self { codes, values, symbols, alphabet };
-        column.sign();
+        }
+        let mut column = Self { codes, values, symbols: Vec::new(), alphabet: 0 };
+        if field.measure().is_fuzzy() {
+            column.spell(&distinct.iter().map(Parsed::text).collect::<Vec<_>>());
+        }
         Ok(column)
     }
 
-    /// Sets `signature` and `wide`. The commonest occurrences get bits of their own, and each
-    /// rarer one joins the bit that is set least often so far.
-    fn sign(&mut self) {
-        let mut seen = vec![0; self.alphabet];
-        let mut occurrences = |text: &[u32], visit: &mut dyn FnMut(usize)| {
-            for &symbol in text {
-                let earlier = &mut seen[symbol as usize];
-                if *earlier < OCCURRENCES {
-                    visit(symbol as usize * OCCURRENCES + *earlier);
-                    *earlier += 1;
-                }
+    /// Gives each value the symbols of its text.
+    fn spell(&mut self, texts: &[&str]) {
+        let (alphabet, mut end) = (Alphabet::new(texts), 0);
+        for (value, text) in self.values.iter_mut().zip(texts) {
+            let len = if text.is_ascii() { text.len() } else { text.chars().count() };
+            (value.number, value.len) = (end as i64, len as u16);
+            end += len;
+        }
+        (self.symbols, self.alphabet) = (vec![0; end], alphabet.size());
+        let mut rest = &mut self.symbols[..];
+        let share =
+            |values: &[Value]| rest.split_off_mut(..values.iter().map(|value| usize::from(value.len)).sum());
+        let shares: Vec<_> = self.values.chunks(TASK_VALUES).filter_map(share).collect();
+        let tasks = (self.values.par_chunks_mut(TASK_VALUES), texts.par_chunks(TASK_VALUES), shares);
+        tasks.into_par_iter().for_each(|(values, texts, mut rest)| {
+            let mut scratch = alphabet.scratch();
+            for (value, text) in values.iter_mut().zip(texts) {
+                let symbols = rest.split_off_mut(..value.len.into()).unwrap_or_default();
+                value.signature = alphabet.encode(text, symbols, &mut scratch);
+                value.wide = symbols.iter().any(|&symbol| symbol >= layout::NO_SYMBOL);
             }
-            text.iter().for_each(|&symbol| seen[symbol as usize] = 0);
-        };
-        let mut counts = vec![0u64; self.alphabet * OCCURRENCES];
-        for value in self.values.iter().step_by(self.values.len().div_ceil(1 << 14)) {
-            occurrences(self.text(value), &mut |occurrence| counts[occurrence] += 1);
-        }
-        let (mut bits, mut loads) = (vec![0; counts.len()], [0; 32]);
-        for occurrence in commonest_first(&counts) {
-            let bit = (0..32).min_by_key(|&bit| loads[bit]).unwrap_or_default();
-            loads[bit] += counts[occurrence] + 1;
-            bits[occurrence] = 1 << bit;
-        }
-        for code in 0..self.values.len() {
-            let (text, mut signature) = (self.text(&self.values[code]), 0);
-            occurrences(text, &mut |occurrence| signature |= bits[occurrence]);
-            let wide = text.iter().any(|&symbol| symbol >= layout::NO_SYMBOL);
-            self.values[code] = Value { signature, wide, ..self.values[code] };
-        }
+        });
     }
 
     /// The column of these `records` alone. Their bands stay those of the whole column.
@@ -147,7 +133,7 @@ impl Column {
         if value.len == 0 { &[] } else { &self.symbols[value.number as usize..][..value.len.into()] }
     }
 
-    /// The number of different symbols.
+    /// A number above every symbol.
     pub fn alphabet(&self) -> usize {
         self.alphabet
     }
@@ -165,30 +151,4 @@ impl Column {
             words: self.codes.iter().map(|&code| words(&self.values[code as usize]) as u64).sum(),
         }
     }
-}
-
-/// The indices of `counts`, from the highest count to the lowest.
-fn commonest_first(counts: &[u64]) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..counts.len()).collect();
-    order.sort_by_key(|&index| Reverse(counts[index]));
-    order
-}
-
-/// Replaces each code point by its rank in frequency, and returns the number of ranks.
-fn rank_symbols(points: &mut [u32]) -> usize {
-    const ASCII: usize = 128;
-    let (mut counts, mut others) = (vec![0; ASCII], HashMap::default());
-    for point in points.iter_mut() {
-        if *point as usize >= ASCII {
-            *point = *others.entry(*point).or_insert_with(|| {
-                counts.push(0);
-                counts.len() as u32 - 1
-            });
-        }
-        counts[*point as usize] += 1;
-    }
-    let mut ranks = vec![0; counts.len()];
-    commonest_first(&counts).into_iter().zip(0..).for_each(|(index, rank)| ranks[index] = rank);
-    points.iter_mut().for_each(|point| *point = ranks[*point as usize]);
-    counts.iter().filter(|&&count| count > 0).count()
 }

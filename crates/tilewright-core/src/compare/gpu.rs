@@ -7,7 +7,7 @@ use super::{
 use crate::{Allocation, BatchSizer, Device, Limit, Result, fit::Split};
 
 /// Index pairs in a batch: enough to fill any device, and few enough for transfers to overlap.
-const MAX_BATCH: usize = 1 << 22;
+const MAX_BATCH: usize = 1 << 21;
 /// The most left records in a tile.
 const MAX_LEFTS: usize = 1 << 16;
 /// Level tables take no more words than this together; larger ones miss the cache too often.

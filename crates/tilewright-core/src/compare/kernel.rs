@@ -1,6 +1,6 @@
 //! The compare kernels as values, and what they ask of a device.
 
-use super::layout::{CACHE_WORDS, NO_SYMBOL, SCREEN_LEFTS, SWEEP_LEFTS};
+use super::layout::{CACHE_WORDS, CELL_WORDS, MASK_WORDS, SCREEN_LEFTS, SWEEP_LEFTS};
 use crate::{Device, Kernel, Refusal, fit::choose_cube};
 use std::fmt;
 
@@ -47,7 +47,7 @@ impl CompareKernel {
     }
 
     pub(crate) fn shared_bytes(&self) -> usize {
-        let masks = SWEEP_LEFTS * (NO_SYMBOL as usize + 1);
+        let masks = SWEEP_LEFTS * (MASK_WORDS + CELL_WORDS);
         4 * match self.role {
             Role::Streamed | Role::Indexed | Role::Sift(_) => 0,
             Role::Tabulate => masks,

@@ -20,6 +20,9 @@ pub const LONGEST: usize = 256;
 /// The level that a GPU gives such a pair.
 pub const UNDECIDED: u32 = 15;
 
+/// Words of shared memory for the masks of one left text: one for each narrow symbol, and some to
+/// spare, so that units at different left texts seldom want the same bank.
+pub const MASK_WORDS: usize = NO_SYMBOL as usize + 12;
 /// The most left records that a sweeping cube takes.
 pub const SWEEP_LEFTS: usize = 16;
 /// Left records that a screening cube takes.

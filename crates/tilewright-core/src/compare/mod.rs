@@ -4,6 +4,7 @@
 //! [`AllPairs`] of those records. Levels and weights are decided in integers, so every backend
 //! gives the same ones.
 
+mod alphabet;
 mod answer;
 mod batch;
 mod ceiling;

@@ -31,7 +31,7 @@ impl Share {
             let field = |field: &FieldShape| {
                 let len = field.longest.min(longest);
                 let block = 4 + len * if field.wide { 3 + len.min(SHORT) } else { 2 };
-                40 + 4096 / units + len.div_ceil(SHORT) * block + 5 * len
+                44 + 4096 / units + len.div_ceil(SHORT) * block + 5 * len
             };
             fields.iter().map(field).sum::<usize>() + 220 * fields.len().div_ceil(LEVELS_PER_WORD)
         };

@@ -21,6 +21,13 @@ pub(super) enum Parsed<'a> {
     Number(i64),
 }
 
+impl Parsed<'_> {
+    /// Its text; none for a number.
+    pub fn text(&self) -> &str {
+        if let Self::Text(text) = self { text } else { "" }
+    }
+}
+
 /// The value, or what is wrong with it.
 pub(super) fn parse(measure: Measure, text: &str) -> Result<Parsed<'_>, String> {
     let trimmed = text.trim();
