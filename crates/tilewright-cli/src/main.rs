@@ -5,7 +5,7 @@ mod files;
 mod settings;
 
 use clap::{Parser, Subcommand};
-use commands::{demo, devices, plan, route};
+use commands::{demo, devices, link, plan, route};
 use settings::Settings;
 use std::{io::Write, process::ExitCode};
 
@@ -30,6 +30,8 @@ enum Command {
     Plan(plan::Job),
     /// Finds the best K items of a dictionary for each row, exactly
     Route(route::Arguments),
+    /// Finds the records of one or two CSV files that describe the same thing
+    Link(link::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -43,6 +45,7 @@ fn main() -> ExitCode {
         Command::Demo => demo::run(&settings),
         Command::Devices => devices::run(&settings),
         Command::Plan(job) => plan::run(&job, &settings),
+        Command::Link(arguments) => link::run(&arguments, &settings),
         Command::Route(arguments) => route::run(&arguments, &settings),
     };
     match outcome {

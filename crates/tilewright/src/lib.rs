@@ -19,6 +19,7 @@ mod auto;
 mod auto_compare;
 mod auto_route;
 mod engine;
+pub mod link;
 mod open;
 
 pub use engine::Engine;

@@ -7,12 +7,17 @@ use super::{
 use crate::host::{Call, Driver, Gpu, Workspace, overlap};
 use std::sync::{Mutex, PoisonError};
 use tilewright_core::{
-    Buffer, Progress, Result,
+    Backend, Buffer, Error, Progress, Result,
     route::{
-        DictionaryPlan, EMPTY_INDEX, GpuRoutePlan, Items, Location, ResidentRouted, RoutePlan, RouteShape,
-        Routed, Router, Slot,
+        DictionaryPlan, DictionaryShape, EMPTY_INDEX, GpuRoutePlan, Items, Location, ResidentRouted,
+        RoutePlan, RouteShape, Routed, Router, Slot,
     },
 };
+
+// Once a unit's loops have turned 65,535 times, lavapipe ends them early, with no error. A turn
+// scores at least 16 values, and a block's norm takes up to two for each item.
+const SOFTWARE_DIM: usize = 1_000_000;
+const SOFTWARE_BLOCK: usize = 32_000;
 
 pub struct GpuRouter<'a, D: Driver> {
     gpu: Gpu<D>,
@@ -23,6 +28,13 @@ pub struct GpuRouter<'a, D: Driver> {
 
 impl<'a, D: Driver> GpuRouter<'a, D> {
     pub fn new(gpu: &Gpu<D>, items: &Items<'a>) -> Result<Self> {
+        let DictionaryShape { dim, rank, .. } = *items.shape();
+        if !gpu.adapter().hardware && (dim > SOFTWARE_DIM || rank.block() > SOFTWARE_BLOCK) {
+            return Err(Error::Input(format!(
+                "a software adapter takes rows of up to {SOFTWARE_DIM} values and blocks of up to \
+                 {SOFTWARE_BLOCK} items; use the cpu backend"
+            )));
+        }
         let mut call = Call::begin(gpu)?;
         let plan = DictionaryPlan::new(items.shape(), gpu.limits(), gpu.available_bytes())?;
         let dictionary = Mutex::new(Some(Dictionary::new(&mut call, items, plan, gpu.limits())?));

@@ -5,7 +5,8 @@ use crate::settings::Settings;
 use anyhow::Result;
 use serde_json::json;
 use tilewright::{
-    Adapter, BackendKind,
+    Adapter, BackendKind, BatchSizer, Device, Engine, PlanSummary,
+    compare::{CompareShape, FieldShape, GpuComparePlan, Measure, Pairs, pair_count},
     route::{DictionaryShape, GpuRoutePlan, RouteShape},
 };
 
@@ -28,32 +29,102 @@ pub enum Job {
         #[arg(long)]
         bias: bool,
     },
+    /// Plans a comparison of records: all their pairs, unless --indexed or --streamed gives a number
+    Compare(Comparison),
+}
+
+#[derive(clap::Args)]
+pub struct Comparison {
+    /// The measure of each field, separated by commas: equality, jaro, jaro-winkler, levenshtein, osa, numeric or date
+    #[arg(long, value_name = "MEASURES", value_delimiter = ',', required = true)]
+    fields: Vec<Measure>,
+    /// Records in the table, or in the left one
+    #[arg(long, required_unless_present = "streamed", conflicts_with = "streamed")]
+    records: Option<usize>,
+    /// Records in a right table
+    #[arg(long, value_name = "RECORDS", conflicts_with = "streamed")]
+    right: Option<usize>,
+    /// Letters in each text
+    #[arg(long, default_value_t = 12)]
+    length: usize,
+    /// Distinct values in each field; without it, all differ
+    #[arg(long)]
+    distinct: Option<usize>,
+    /// Counts the pattern of every pair
+    #[arg(long, group = "way")]
+    histogram: bool,
+    /// This many pairs, as indices into the records
+    #[arg(long, value_name = "PAIRS", group = "way")]
+    indexed: Option<usize>,
+    /// This many pairs, each with its own values
+    #[arg(long, value_name = "PAIRS", group = "way")]
+    streamed: Option<usize>,
+}
+
+impl Comparison {
+    fn shape(&self) -> CompareShape {
+        let left = self.records.unwrap_or(0);
+        let (records, count) = (left.saturating_add(self.right.unwrap_or(0)), pair_count(left, self.right));
+        let length = self.streamed.map_or(self.length, |_| BatchSizer::STRING_STRIDE);
+        let field = |&measure| {
+            let distinct = self.distinct.unwrap_or(records).min(records).saturating_add(1);
+            FieldShape { distinct, ..FieldShape::new(measure, records, length) }
+        };
+        let given = self.streamed.map(Pairs::Streamed).or(self.indexed.map(Pairs::Indexed));
+        let pairs = given.unwrap_or(Pairs::All { count, histogram: self.histogram });
+        CompareShape { fields: self.fields.iter().map(field).collect(), records, pairs }
+    }
 }
 
 pub fn run(job: &Job, settings: &Settings) -> Result<Printed> {
-    let &Job::Route { rows, items, dim, ranking: Ranking { top, rank }, bias } = job;
-    let shape = RouteShape {
-        rows,
-        top,
-        dictionary: DictionaryShape { bias, ..DictionaryShape::new(items, dim, rank) },
-    };
-    shape.validate()?;
+    match job {
+        &Job::Route { rows, items, dim, ranking: Ranking { top, rank }, bias } => {
+            let dictionary = DictionaryShape { bias, ..DictionaryShape::new(items, dim, rank) };
+            let shape = RouteShape { rows, top, dictionary };
+            shape.validate()?;
+            print(
+                settings,
+                |device, budget| Ok(GpuRoutePlan::for_shape(&shape, device, budget)?.summary()),
+                |engine| {
+                    engine
+                        .explain_route(&shape)
+                        .map(|(plan, adapter, notes)| (plan.summary(), adapter, notes))
+                },
+            )
+        }
+        Job::Compare(comparison) => {
+            let shape = comparison.shape();
+            shape.validate()?;
+            print(
+                settings,
+                |device, budget| Ok(GpuComparePlan::new(&shape, device, budget)?.summary()),
+                |engine| {
+                    engine
+                        .explain_compare(&shape)
+                        .map(|(plan, adapter, notes)| (plan.summary(), adapter, notes))
+                },
+            )
+        }
+    }
+}
+
+/// Plans for the profile, if a GPU is to stand in for one, or else for this machine.
+fn print(
+    settings: &Settings,
+    for_profile: impl Fn(&Device, u64) -> tilewright::Result<PlanSummary>,
+    for_engine: impl Fn(&Engine) -> tilewright::Result<(PlanSummary, Adapter, Vec<String>)>,
+) -> Result<Printed> {
     let (summary, adapter, notes) = match settings.profile()? {
         Some(profile) if settings.backend() != Some(BackendKind::Cpu) => {
             let (backend, mut device) =
                 (settings.backend().unwrap_or(profile.backend), profile.device.clone());
             device.capabilities.tensor_cores &= backend == BackendKind::Cuda;
-            let summary =
-                GpuRoutePlan::for_shape(&shape, &device, device.budget(settings.options()?.memory))?
-                    .summary();
+            let summary = for_profile(&device, device.budget(settings.options()?.memory))?;
             let adapter =
                 Adapter { backend, name: device.name.clone(), hardware: false, profile: Some(device.name) };
             (summary, adapter, vec![format!("limits from {}", profile.source)])
         }
-        _ => {
-            let (plan, adapter, notes) = settings.engine()?.explain_route(&shape)?;
-            (plan.summary(), adapter, notes)
-        }
+        _ => for_engine(&settings.engine()?)?,
     };
     let text =
         notes.iter().fold(summary.to_string(), |text, note| format!("{text}\n  {:<11} {note}", "note"));

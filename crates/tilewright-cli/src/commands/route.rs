@@ -1,12 +1,11 @@
 //! `tilewright route`.
 
-use super::{Printed, joined};
+use super::{Printed, joined, progress_bar};
 use crate::{
     files::{Array, ArrayName, NpzWriter, Output},
     settings::Settings,
 };
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 use std::path::PathBuf;
 use tilewright::{
@@ -77,8 +76,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
     }
     let values = rows.values(false)?;
 
-    let style = ProgressStyle::with_template("{wide_bar} {human_pos} of {human_len} rows, {eta} left")?;
-    let progress = ProgressBar::new(row_count as u64).with_style(style).with_finish(ProgressFinish::AndClear);
+    let progress = progress_bar(row_count as u64, "rows")?;
     let router = engine.prepare_route(&dictionary)?;
     let answer = router.route_with_progress(&values, top, &|rows| progress.inc(rows as u64))?;
     output.write(|file| {

@@ -1,6 +1,7 @@
 //! The file formats.
 
 mod array;
+mod csv;
 mod name;
 mod npy;
 mod npz;
@@ -9,6 +10,7 @@ mod output;
 mod tensors;
 
 pub use array::Array;
+pub use csv::{as_text, read_table};
 pub use name::ArrayName;
 pub use npz::NpzWriter;
 pub use output::Output;

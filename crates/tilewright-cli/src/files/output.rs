@@ -17,7 +17,10 @@ pub struct Output<'a> {
 impl<'a> Output<'a> {
     /// Checks, before any work is done, that `path` can be written and is none of the `inputs`.
     pub fn new<'b>(path: &'a Path, mut inputs: impl Iterator<Item = &'b Path>) -> Result<Self> {
-        let output = Self { shown: path, path: path.canonicalize().or_else(|_| std::path::absolute(path))? };
+        let absolute = std::path::absolute(path)?;
+        let in_folder = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
+        let output =
+            Self { shown: path, path: path.canonicalize().ok().or_else(in_folder).unwrap_or(absolute) };
         output.attempt(|| {
             ensure!(output.path.is_file() || !output.path.exists(), "it is not a regular file");
             ensure!(
@@ -27,6 +30,14 @@ impl<'a> Output<'a> {
             output.temporary().map(drop)
         })?;
         Ok(output)
+    }
+
+    /// Checks that it is none of a command's `other` outputs.
+    pub fn apart_from<'b>(&self, mut other: impl Iterator<Item = &'b Output<'b>>) -> Result<()> {
+        self.attempt(|| {
+            ensure!(other.all(|other| other.path != self.path), "it is named for two outputs");
+            Ok(())
+        })
     }
 
     /// Lets `write` fill a temporary file, which then takes the place of any old output.

@@ -149,6 +149,11 @@ impl Field {
         if holds { Ok(()) } else { Err(Error::Input(format!("field `{}`: {otherwise}", self.name))) }
     }
 
+    /// Fails if its measure cannot take `text`.
+    pub fn check(&self, text: &str) -> Result<()> {
+        super::value::parse(self.measure, text).map(drop).or_else(|problem| self.require(false, problem))
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name

@@ -35,7 +35,7 @@ pub use job::{CompareShape, FieldShape, Pairs};
 pub use kernel::{CompareKernel, Role};
 pub use matches::{AllPairs, Findings, MAX_MATCHES, MAX_PATTERNS, Matches, Pattern};
 pub use pairing::{Blocks, Pairing, Tile};
-pub use records::{MAX_RECORDS, Records};
+pub use records::{MAX_RECORDS, Records, pair_count};
 pub use share::Share;
 pub use step::Step;
 pub use value::MAX_CODE_POINTS;

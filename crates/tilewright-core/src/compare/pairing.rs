@@ -23,6 +23,11 @@ impl Blocks {
         };
         Self(keys.into_iter().map(|key| key.map(&mut number)).collect())
     }
+
+    /// The blocks of the records that [`Records::select`] keeps.
+    pub fn select(&self, keep: impl Fn(usize) -> bool) -> Self {
+        Self(self.0.iter().enumerate().filter(|(record, _)| keep(*record)).map(|(_, block)| *block).collect())
+    }
 }
 
 /// The pairs of the band within a rectangle of positions.

@@ -100,8 +100,7 @@ impl Records {
 
     /// The number of pairs among them: within the one table, or between the two.
     pub fn pair_count(&self) -> u64 {
-        let left = self.left as u64;
-        self.right.map_or(left * left.saturating_sub(1) / 2, |right| left * right as u64)
+        pair_count(self.left, self.right)
     }
 
     /// The number of the first record that a pair's right index can name.
@@ -127,6 +126,12 @@ impl Records {
             ))),
         }
     }
+}
+
+/// The pairs within a table of `left` records, or between it and one of `right`, saturating.
+pub fn pair_count(left: usize, right: Option<usize>) -> u64 {
+    let left = left as u64;
+    right.map_or(left.saturating_mul(left.saturating_sub(1)) / 2, |right| left.saturating_mul(right as u64))
 }
 
 /// The records in a table, whose columns must be as many as the fields and equally long.
