@@ -5,6 +5,7 @@ use super::{
     judge::{Cell, Rule},
     screen::Screen,
     texts::Texts,
+    widely,
 };
 use crate::Cpu;
 use rayon::prelude::*;
@@ -80,7 +81,8 @@ impl Job<'_> {
         codes.par_chunks(CpuComparePlan::STRIP_LEFTS).with_max_len(1).for_each(|lefts| {
             let (first, mut texts) = (lefts[0] as usize, Texts::new(column.alphabet()));
             let cross = Cross { rule, column, lefts, rights: &codes[first..] };
-            self.simd.dispatch(
+            widely(
+                self.simd,
                 #[inline(always)]
                 || {
                     cross.run(&mut texts, |left, right, level| {
@@ -104,7 +106,8 @@ impl Job<'_> {
         (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
             let mut task = Task::<K>::new(self);
             while let Some(tile) = next() {
-                self.simd.dispatch(
+                widely(
+                    self.simd,
                     #[inline(always)]
                     || task.take(&tile),
                 );

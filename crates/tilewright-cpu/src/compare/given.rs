@@ -3,6 +3,7 @@
 use super::{
     judge::{Cell, Rule},
     texts::{Symbol, Texts},
+    widely,
 };
 use crate::Cpu;
 use rayon::prelude::*;
@@ -35,7 +36,8 @@ impl Cpu {
         words.par_chunks_mut(TASK_PAIRS * fields).enumerate().for_each_init(
             scratch,
             |texts, (task, words)| {
-                self.simd.dispatch(
+                widely(
+                    self.simd,
                     #[inline(always)]
                     || {
                         for (words, pair) in words.chunks_mut(fields).zip(task * TASK_PAIRS..) {

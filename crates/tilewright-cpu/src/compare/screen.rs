@@ -1,5 +1,6 @@
 //! Finds the pairs of a tile whose [`Ceiling`]s reach the threshold, a SIMD vector at a time.
 
+use std::hint::select_unpredictable;
 use tilewright_core::compare::{Ceiling, Column, Field, FixedWeights, Measure, Records};
 
 /// What a screen reads of one value.
@@ -70,49 +71,48 @@ impl<'a> Screen<'a> {
                 continue;
             }
             let equal = self.weights.levels[index][field.level(0, column.value_of(left).band) as usize];
-            let (from, len) = (run.start, totals.len());
-            let (codes, sizes) = (&rights.codes[from..][..len], &rights.sizes[from..][..len]);
-            let (signatures, inverses) = (&rights.signatures[from..][..len], &rights.inverses[from..][..len]);
-            let (firsts, Ceiling { reaches, weights }) = (&rights.firsts[from..][..len], rights.ceiling);
-            let ceiling = |reach: f32| {
-                let steps = reaches.into_iter().zip(weights).rev();
-                steps.fold(
-                    weights[Ceiling::STEPS],
-                    |most, (end, weight)| if reach <= end { weight } else { most },
-                )
-            };
-            let apart = |at: usize| (a.size - sizes[at]).abs();
-            let unmatched = |at: usize| {
-                let differing = (a.signature ^ signatures[at]).count_ones() as i32 as f32;
-                if differing > apart(at) { differing } else { apart(at) }
-            };
-            let inverse = a.size.recip();
-            let [scale, shift] =
-                if field.measure() == Measure::JaroWinkler { Ceiling::BOOST } else { [1.0, 0.0] };
             match field.measure() {
-                Measure::Equality => add(totals, codes, a.code, equal, |_| weights[Ceiling::STEPS]),
-                Measure::Numeric | Measure::Date => add(totals, codes, a.code, equal, |at| {
-                    ceiling(apart(at) - Ceiling::ROUNDING * (a.size.abs() + sizes[at].abs()))
-                }),
-                Measure::Levenshtein | Measure::Osa => {
-                    add(totals, codes, a.code, equal, |at| ceiling(unmatched(at) + apart(at)))
-                }
-                Measure::Jaro | Measure::JaroWinkler => add(totals, codes, a.code, equal, |at| {
-                    let reach = (unmatched(at) - a.size - sizes[at]) * (inverse + inverses[at]);
-                    ceiling(if firsts[at] == a.first { scale * reach + shift } else { reach })
-                }),
+                Measure::Equality => rights.add(totals, run.start, a, equal, Measure::Equality),
+                Measure::Numeric | Measure::Date => rights.add(totals, run.start, a, equal, Measure::Numeric),
+                Measure::Levenshtein | Measure::Osa => rights.add(totals, run.start, a, equal, Measure::Osa),
+                Measure::Jaro => rights.add(totals, run.start, a, equal, Measure::Jaro),
+                Measure::JaroWinkler => rights.add(totals, run.start, a, equal, Measure::JaroWinkler),
             }
         }
         totals
     }
 }
 
-/// Adds the weight of being `equal` to `code`, nothing for a blank, and `different` for the rest.
-#[inline(always)]
-fn add(totals: &mut [i32], codes: &[u32], code: u32, equal: i32, different: impl Fn(usize) -> i32) {
-    for at in 0..totals.len() {
-        let different = different(at);
-        let most = if codes[at] == code { equal } else { different };
-        totals[at] += if codes[at] == 0 { 0 } else { most };
+impl Rights {
+    /// Adds the ceilings of `a` against the records from `first` on. With a constant `measure`,
+    /// the loop has no branch, and becomes SIMD.
+    #[inline(always)]
+    fn add(&self, totals: &mut [i32], first: usize, a: Sketch, equal: i32, measure: Measure) {
+        let (len, inverse, Ceiling { reaches, weights }) = (totals.len(), a.size.recip(), self.ceiling);
+        let (codes, sizes) = (&self.codes[first..][..len], &self.sizes[first..][..len]);
+        let (signatures, inverses) = (&self.signatures[first..][..len], &self.inverses[first..][..len]);
+        let firsts = &self.firsts[first..][..len];
+        for at in 0..len {
+            let (apart, differing) =
+                ((a.size - sizes[at]).abs(), (a.signature ^ signatures[at]).count_ones() as i32 as f32);
+            let unmatched = if differing > apart { differing } else { apart };
+            let jaro = (unmatched - a.size - sizes[at]) * (inverse + inverses[at]);
+            let boosted = Ceiling::BOOST[0] * jaro + Ceiling::BOOST[1];
+            let reach = match measure {
+                Measure::Equality => f32::INFINITY,
+                Measure::Numeric | Measure::Date => {
+                    apart - Ceiling::ROUNDING * (a.size.abs() + sizes[at].abs())
+                }
+                Measure::Levenshtein | Measure::Osa => unmatched + apart,
+                Measure::Jaro => jaro,
+                Measure::JaroWinkler => select_unpredictable(firsts[at] == a.first, boosted, jaro),
+            };
+            let mut most = weights[Ceiling::STEPS];
+            for step in (0..Ceiling::STEPS).rev().filter(|_| measure != Measure::Equality) {
+                most = select_unpredictable(reach <= reaches[step], weights[step], most);
+            }
+            most = select_unpredictable(codes[at] == a.code, equal, most);
+            totals[at] += select_unpredictable(codes[at] == 0, 0, most);
+        }
     }
 }

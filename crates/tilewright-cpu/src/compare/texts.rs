@@ -55,7 +55,11 @@ pub struct Texts {
 
 /// Runs `work` with the masks of `pattern` in place.
 #[inline(always)]
-fn with_masks<S: Symbol, T>(masks: &mut [[u64; 1]], pattern: &[S], work: impl FnOnce(&[[u64; 1]]) -> T) -> T {
+fn with_masks<S: Symbol, T>(
+    masks: &mut [[u64; 1]],
+    pattern: &[S],
+    mut work: impl FnMut(&[[u64; 1]]) -> T,
+) -> T {
     pattern.iter().enumerate().for_each(|(at, &symbol)| masks[symbol.into() as usize][0] |= 1 << at);
     let result = work(masks);
     pattern.iter().for_each(|&symbol| masks[symbol.into() as usize] = [0]);
@@ -78,15 +82,20 @@ impl Texts {
         let mut distance = b.len() as i32;
         for block in a.chunks(64) {
             let mut column = Edits::new();
-            with_masks(&mut self.masks, block, |masks| {
-                let text = b.iter().map(|&symbol| &masks[symbol.into() as usize]);
-                if long {
-                    text.zip(&mut self.carries)
-                        .for_each(|(mask, carry)| *carry = column.advance(mask, *carry, swaps));
-                } else {
-                    text.for_each(|mask| _ = column.advance(mask, FIRST_CARRY, swaps));
-                }
-            });
+            with_masks(
+                &mut self.masks,
+                block,
+                #[inline(always)]
+                |masks| {
+                    let text = b.iter().map(|&symbol| &masks[symbol.into() as usize]);
+                    if long {
+                        text.zip(&mut self.carries)
+                            .for_each(|(mask, carry)| *carry = column.advance(mask, *carry, swaps));
+                    } else {
+                        text.for_each(|mask| _ = column.advance(mask, FIRST_CARRY, swaps));
+                    }
+                },
+            );
             distance += column.change(0, u64::low(block.len()));
         }
         distance as u32
@@ -98,16 +107,21 @@ impl Texts {
         if a.len().max(b.len()) > 64 {
             return self.long_similarity(a, b, winkler);
         }
-        with_masks(&mut self.masks, a, |masks| {
-            let text = || b.iter().map(|&symbol| &masks[symbol.into() as usize]);
-            let reach = window(a.len(), b.len());
-            let taken = take_matches(text(), &[reach as u64], [u64::low(reach + 1)], &mut self.hits);
-            let matches = taken[0].count_ones();
-            if hopeless(matches as usize, a.len(), b.len(), floor) {
-                return Similarity::NONE;
-            }
-            Similarity::new(a, b, matches, count_misplaced(text(), &self.hits, taken)[0] as u32, winkler)
-        })
+        with_masks(
+            &mut self.masks,
+            a,
+            #[inline(always)]
+            |masks| {
+                let text = || b.iter().map(|&symbol| &masks[symbol.into() as usize]);
+                let reach = window(a.len(), b.len());
+                let taken = take_matches(text(), &[reach as u64], [u64::low(reach + 1)], &mut self.hits);
+                let matches = taken[0].count_ones();
+                if hopeless(matches as usize, a.len(), b.len(), floor) {
+                    return Similarity::NONE;
+                }
+                Similarity::new(a, b, matches, count_misplaced(text(), &self.hits, taken)[0] as u32, winkler)
+            },
+        )
     }
 
     /// A symbol prefers earlier words of the pattern, so each word can be settled before the next.

@@ -83,7 +83,8 @@ impl<'a> Model<'a> {
         let guess: ByLevel = fields.iter().map(guess).collect();
         let mut model = Self { given, m: guess.clone(), u, prior: reference, reference, guess, filled };
         model.keep_given();
-        for _ in 0..30 {
+        // One field alone fits any split into matches and others equally well.
+        for _ in 0..if fields.len() > 1 { 30 } else { 0 } {
             let odds = model.odds(all, model.prior);
             let shares: Vec<_> = odds.iter().map(|odds| 1.0 / (1.0 + (-odds).exp())).collect();
             let matches: f64 =
@@ -176,6 +177,14 @@ impl<'a> Model<'a> {
             }
         }
         spread.range(((CUT - log_odds(self.reference)) * STEPS).ceil() as i64..).map(|(_, share)| share).sum()
+    }
+
+    /// Takes the matches out of u, which has been a share of all pairs so far. For a rare level
+    /// they are most of it, and the rest is too uncertain to take below a tenth.
+    pub fn set_matches_apart(&mut self) {
+        for (u, m) in self.u.iter_mut().flatten().zip(self.m.iter().flatten()) {
+            *u = ((*u - self.prior * m) / (1.0 - self.prior)).clamp(0.1 * *u, 1.0);
+        }
     }
 
     /// The model under the reference prior.

@@ -73,6 +73,30 @@ impl Linker {
         &self.left_out
     }
 
+    /// What a user should check before trusting `matches`.
+    pub fn doubts(&self, matches: &Matches) -> Vec<String> {
+        let fields = &self.spec.fields;
+        let mostly_differ = |&(index, field): &(usize, &FieldSpec)| {
+            let differing =
+                matches.levels.iter().skip(index).step_by(fields.len()).filter(|&&level| level == 1).count();
+            differing >= 10
+                && 2 * differing > matches.pairs.len()
+                && field.u.first().is_some_and(|&u| u > 0.7)
+        };
+        let differing: Vec<_> =
+            fields.iter().enumerate().filter(mostly_differ).map(|(_, field)| field.column.as_str()).collect();
+        let doubts = [
+            (fields.len() == 1).then(|| "one column is too little to train a model on".to_owned()),
+            (!differing.is_empty()).then(|| {
+                format!(
+                    "most matches differ in {}; if they are households or other groups, ignore all but one of the columns that a group shares",
+                    differing.join(" and in ")
+                )
+            }),
+        ];
+        doubts.into_iter().flatten().collect()
+    }
+
     /// The pairs that [`run`](Self::run) compares. One that several rules admit counts for each.
     pub fn pair_count(&self) -> Result<u64> {
         rules(&self.blocks)

@@ -58,7 +58,7 @@ pub struct FieldSpec {
     /// The probability of each level from 1 up, among matches.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub m: Vec<f64>,
-    /// The same among all pairs.
+    /// The same among other pairs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub u: Vec<f64>,
 }

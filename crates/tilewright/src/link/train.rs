@@ -58,6 +58,7 @@ impl Linker {
             model.refine(&likely(backend, &model, &self.records, &self.blocks)?);
         }
 
+        model.set_matches_apart();
         let Model { m, u, prior, .. } = model;
         self.spec.matches_per_record.get_or_insert(rounded(prior * self.partners(), 4));
         for ((field, m), u) in self.spec.fields.iter_mut().zip(m).zip(u) {

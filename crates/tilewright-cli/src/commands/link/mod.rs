@@ -133,8 +133,10 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
         );
     }
     let progress = progress_bar(count, "pairs")?;
-    let matches = linker.run(&engine, threshold, &|pairs| progress.inc(pairs as u64))?;
+    let mut matches = linker.run(&engine, threshold, &|pairs| progress.inc(pairs as u64))?;
     progress.finish_and_clear();
+    let doubts = linker.doubts(&matches);
+    matches.report.notes.extend(doubts);
     finished("compare");
 
     let (ids, clusters) =

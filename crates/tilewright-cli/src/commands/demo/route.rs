@@ -1,24 +1,17 @@
-//! `tilewright demo`.
+//! The demo of route.
 
-use super::{Printed, joined, route};
-use crate::settings::Settings;
+use super::wrong;
+use crate::commands::{Printed, joined, route};
 use anyhow::Result;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
 use serde_json::json;
 use tilewright::{
-    Backend, Engine, Error,
+    Backend, Engine,
     route::{Items, Rank},
 };
 
-pub fn run(settings: &Settings) -> Result<Printed> {
-    let Printed { text, json } = planted_route(&settings.engine()?)?;
-    let adapter =
-        json!({ "backend": json["backend"], "hardware": json["hardware"], "adapter": json["adapter"] });
-    Ok(Printed { text, json: joined(adapter, json!({ "jobs": { "route": json } })) })
-}
-
 /// Each row is a weighted sum of a few items, so its best items and their order are known.
-fn planted_route(engine: &Engine) -> Result<Printed> {
+pub fn run(engine: &Engine) -> Result<Printed> {
     const ROWS: usize = 512;
     const ITEMS: usize = 8192;
     const DIM: usize = 512;
@@ -45,11 +38,7 @@ fn planted_route(engine: &Engine) -> Result<Printed> {
             && answer.scores[index * top..][..top] == scores
     };
     if !rows.chunks(DIM).enumerate().all(right) {
-        return Err(Error::Device {
-            backend: answer.report.adapter.backend,
-            reason: "the demo's route gave a wrong answer".into(),
-        }
-        .into());
+        return Err(wrong("route", &answer.report));
     }
     let rate = ROWS as f64 / answer.report.seconds;
     let gigaflops = rate * (2 * ITEMS * DIM) as f64 / 1e9;
