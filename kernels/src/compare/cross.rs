@@ -20,10 +20,11 @@ pub type Levels = Vector<u32, Const<2>>;
 /// Left texts whose matches are counted side by side.
 const ABREAST: usize = 4;
 
-/// The places of a pattern that each symbol of a text may match, as 64 bits that slide.
+/// The places of a pattern that each symbol of a text may match, as 64 bits that slide, if the
+/// longer of them has this `length`. The bits for two lengths together are those of the longer.
 #[cube]
-fn windows(a: u32, b: u32) -> (u32, u32) {
-    let reach = window(a, b);
+fn windows(length: u32) -> (u32, u32) {
+    let reach = window(length, 0u32);
     ((2u32 << reach) - 1, !(0xFFFF_FFFFu32 >> reach))
 }
 
@@ -41,6 +42,9 @@ fn slid(high: u32, low: u32, #[comptime] at: usize) -> u32 {
 #[derive(CubeType)]
 pub struct Lefts {
     cells: SharedMemory<Vector<u32, Const<4>>>,
+    /// For each: its two words of [`windows`], its length if it is short, and 1 in its place among
+    /// the [`Levels`] unless it is blank.
+    facts: SharedMemory<Vector<u32, Const<4>>>,
     masks: SharedMemory<u32>,
 }
 
@@ -49,6 +53,7 @@ impl Lefts {
     pub fn vacant() -> Lefts {
         Lefts {
             cells: SharedMemory::new(SWEEP_LEFTS),
+            facts: SharedMemory::new(SWEEP_LEFTS),
             masks: SharedMemory::new(comptime!(SWEEP_LEFTS * MASK_WORDS)),
         }
     }
@@ -66,6 +71,13 @@ impl Lefts {
                 words[3] = cell.high;
             }
             self.cells[left] = words;
+            let cell = self.cell(left);
+            words[2] = select(cell.is_short(), cell.length(), 0u32);
+            let within = windows(words[2]);
+            words[0] = within.0;
+            words[1] = within.1;
+            words[3] = cell.code.min(1) << (4 * (left % LEVELS_PER_WORD) as u32);
+            self.facts[left] = words;
         }
         if rule.is_fuzzy() {
             for at in range_stepped(UNIT_POS as usize, comptime!(SWEEP_LEFTS * MASK_WORDS), CUBE_DIM as usize)
@@ -125,11 +137,12 @@ impl Lefts {
         #[comptime] count: usize,
     ) -> u32 {
         let (mut high, mut low) = (Array::<u32>::new(count), Array::<u32>::new(count));
+        let within = windows(text.count);
         #[unroll]
         for left in 0..count {
-            let within = windows(self.cell(first + left).length().min(32), text.count);
-            high[left] = within.0;
-            low[left] = within.1;
+            let facts = self.facts[first + left];
+            high[left] = facts[0] | within.0;
+            low[left] = facts[1] | within.1;
             taken[left] = 0;
         }
         let mut hits = 0u32;
@@ -193,10 +206,14 @@ impl Lefts {
                 self.take_matches(first, text, &mut taken, ABREAST);
                 #[unroll]
                 for left in 0..ABREAST {
-                    let pattern = self.cell(first + left);
-                    let few =
-                        hopeless(u32::count_ones(taken[left]), pattern.length(), text.count, rule.floor);
-                    some |= u32::cast_from(!(few & pattern.is_short())) << left as u32;
+                    // Nothing is hopeless with a length of 0.
+                    let few = hopeless(
+                        u32::count_ones(taken[left]),
+                        self.facts[first + left][2],
+                        text.count,
+                        rule.floor,
+                    );
+                    some |= select(few, 0u32, comptime!(1u32 << left));
                 }
             } else {
                 #[unroll]
@@ -229,9 +246,7 @@ impl Lefts {
             let text = Block::of(sheet, held, 0u32);
             #[unroll]
             for left in 0..SWEEP_LEFTS {
-                let present = self.cell(left).code.min(1);
-                levels[comptime!(left / LEVELS_PER_WORD)] +=
-                    present * comptime!(1u32 << (4 * (left % LEVELS_PER_WORD)));
+                levels[comptime!(left / LEVELS_PER_WORD)] |= self.facts[left][3];
             }
             let mut waiting = self.promising(rule, right, &text);
             while waiting != 0 {

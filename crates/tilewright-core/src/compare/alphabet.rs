@@ -1,6 +1,8 @@
 //! The symbols that stand for a column's code points, and the signatures of its texts.
 
+use super::value::Parsed;
 use foldhash::HashMap;
+use rayon::prelude::*;
 use std::cmp::Reverse;
 
 const ASCII: usize = 128;
@@ -20,9 +22,11 @@ pub(super) struct Alphabet {
 }
 
 impl Alphabet {
-    pub fn new(texts: &[&str]) -> Self {
+    pub fn new(texts: &[Parsed<'_>]) -> Self {
         let mut others = HashMap::default();
-        for point in texts.iter().filter(|text| !text.is_ascii()).flat_map(|text| text.chars()) {
+        let foreign: Vec<_> =
+            texts.par_iter().with_min_len(SAMPLE).map(Parsed::text).filter(|text| !text.is_ascii()).collect();
+        for point in foreign.into_iter().flat_map(str::chars) {
             if !point.is_ascii() {
                 let next = ASCII + others.len();
                 others.entry(point).or_insert(next);
@@ -32,7 +36,7 @@ impl Alphabet {
         let mut alphabet = Self { others, symbols: vec![0; size], bits: vec![0; size * OCCURRENCES] };
         let (mut counts, mut seen) = (vec![0; size * OCCURRENCES], alphabet.scratch());
         for text in texts.iter().step_by(texts.len().div_ceil(SAMPLE).max(1)) {
-            alphabet.walk(text, &mut seen, |_, occurrence| counts[occurrence] += 1);
+            alphabet.walk(text.text(), &mut seen, |_, occurrence| counts[occurrence] += 1);
         }
         let totals: Vec<_> = counts.chunks(OCCURRENCES).map(|counts| counts.iter().sum()).collect();
         commonest_first(&totals).zip(0..).for_each(|(index, symbol)| alphabet.symbols[index] = symbol);

@@ -1,11 +1,6 @@
 //! One field of many records, with each distinct value kept once.
 
-use super::{
-    Field, FieldShape,
-    alphabet::Alphabet,
-    layout,
-    value::{Parsed, parse},
-};
+use super::{Field, FieldShape, alphabet::Alphabet, distinct::distinct, layout, value::Parsed};
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use rayon::prelude::*;
@@ -42,20 +37,18 @@ impl Column {
     /// Fails with the number of the first bad record, and what is wrong with it.
     pub(super) fn new<'a>(
         field: &Field,
-        texts: impl Iterator<Item = &'a str>,
+        records: usize,
+        text: impl Fn(usize) -> &'a str + Sync,
     ) -> Result<Self, (usize, String)> {
-        let records = texts.size_hint().0;
-        let mut distinct =
-            IndexSet::with_capacity_and_hasher(records.min(1 << 17) + 1, RandomState::default());
-        distinct.insert(Parsed::Blank);
-        let mut codes = Vec::with_capacity(records);
-        for (record, text) in texts.enumerate() {
-            let value = parse(field.measure(), text).map_err(|problem| (record, problem))?;
-            codes.push(distinct.insert_full(value).0 as u32);
-        }
+        let (codes, distinct) = distinct(field.measure(), records, text)?;
         let number = |parsed: &Parsed<'_>| if let Parsed::Number(number) = parsed { *number } else { 0 };
-        let mut values: Vec<_> =
-            distinct.iter().map(|parsed| Value { number: number(parsed), ..Value::default() }).collect();
+        let len = |text: &str| if field.measure().is_fuzzy() { text.chars().count() as u16 } else { 0 };
+        let value = |parsed: &Parsed<'_>| Value {
+            number: number(parsed),
+            len: len(parsed.text()),
+            ..Value::default()
+        };
+        let mut values: Vec<_> = distinct.par_iter().with_min_len(TASK_VALUES).map(value).collect();
         if !field.bands().is_empty() {
             let mut counts = vec![0u32; values.len()];
             codes.iter().for_each(|&code| counts[code as usize] += 1);
@@ -66,18 +59,17 @@ impl Column {
         }
         let mut column = Self { codes, values, symbols: Vec::new(), alphabet: 0 };
         if field.measure().is_fuzzy() {
-            column.spell(&distinct.iter().map(Parsed::text).collect::<Vec<_>>());
+            column.spell(&distinct);
         }
         Ok(column)
     }
 
     /// Gives each value the symbols of its text.
-    fn spell(&mut self, texts: &[&str]) {
+    fn spell(&mut self, texts: &[Parsed<'_>]) {
         let (alphabet, mut end) = (Alphabet::new(texts), 0);
-        for (value, text) in self.values.iter_mut().zip(texts) {
-            let len = if text.is_ascii() { text.len() } else { text.chars().count() };
-            (value.number, value.len) = (end as i64, len as u16);
-            end += len;
+        for value in &mut self.values {
+            value.number = end as i64;
+            end += usize::from(value.len);
         }
         (self.symbols, self.alphabet) = (vec![0; end], alphabet.size());
         let mut rest = &mut self.symbols[..];
@@ -89,7 +81,7 @@ impl Column {
             let mut scratch = alphabet.scratch();
             for (value, text) in values.iter_mut().zip(texts) {
                 let symbols = rest.split_off_mut(..value.len.into()).unwrap_or_default();
-                value.signature = alphabet.encode(text, symbols, &mut scratch);
+                value.signature = alphabet.encode(text.text(), symbols, &mut scratch);
                 value.wide = symbols.iter().any(|&symbol| symbol >= layout::NO_SYMBOL);
             }
         });

@@ -47,7 +47,7 @@ impl CompareKernel {
     }
 
     pub(crate) fn shared_bytes(&self) -> usize {
-        let masks = SWEEP_LEFTS * (MASK_WORDS + CELL_WORDS);
+        let masks = SWEEP_LEFTS * (MASK_WORDS + 2 * CELL_WORDS);
         4 * match self.role {
             Role::Streamed | Role::Indexed | Role::Sift(_) => 0,
             Role::Tabulate => masks,

@@ -10,6 +10,7 @@ mod batch;
 mod ceiling;
 mod column;
 mod cpu;
+mod distinct;
 mod field;
 mod gpu;
 mod job;

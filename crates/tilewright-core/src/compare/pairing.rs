@@ -11,7 +11,9 @@ use std::{hash::Hash, ops::Range};
 
 /// The block of each record. Only records of one block are paired.
 #[derive(Clone, Debug)]
-pub struct Blocks(Vec<Option<u32>>);
+pub struct Blocks(Vec<u32>);
+
+const NO_BLOCK: u32 = u32::MAX;
 
 impl Blocks {
     /// Takes a key for each record, the left table's first. A record with none is in no pair.
@@ -21,7 +23,7 @@ impl Blocks {
             let next = known.len() as u32;
             *known.entry(key).or_insert(next)
         };
-        Self(keys.into_iter().map(|key| key.map(&mut number)).collect())
+        Self(keys.into_iter().map(|key| key.map_or(NO_BLOCK, &mut number)).collect())
     }
 
     /// The blocks of the records that [`Records::select`] keeps.
@@ -63,11 +65,11 @@ impl Pairing {
         };
         let side = |range: Range<usize>| {
             let place = |record: usize| {
-                let block = blocks.map_or(Some(0), |blocks| blocks.0[record])?;
-                Some((block, cost(record as u32), record as u32))
+                (blocks.map_or(0, |blocks| blocks.0[record]), cost(record as u32), record as u32)
             };
-            let mut placed: Vec<_> = range.into_par_iter().with_min_len(1 << 12).filter_map(place).collect();
-            placed.par_sort_unstable();
+            let mut placed: Vec<_> = range.into_par_iter().with_min_len(1 << 12).map(place).collect();
+            placed.retain(|placed| placed.0 != NO_BLOCK);
+            placed.par_sort_unstable_by_key(|&(block, cost, _)| u64::from(block) << 32 | u64::from(cost));
             placed
         };
         let (left_len, right_len) = records.sides();
@@ -80,7 +82,8 @@ impl Pairing {
             let later = |member| if right_len.is_some() { start } else { start + member + 1 };
             runs.extend((0..block.len()).map(|member| [later(member) as u32, end as u32]));
         }
-        let mut operations = vec![0];
+        let mut operations = Vec::with_capacity(left.len() + right.len() + 1);
+        operations.push(0);
         operations.extend(left.iter().chain(&right).scan(0, |sum, placed| {
             *sum += u64::from(placed.1);
             Some(*sum)

@@ -45,9 +45,11 @@ impl Records {
             (length(fields, left)?, right.map(|right| length(fields, right)).transpose()?);
         check_records(left_len, right_len)?;
         let encode = |(index, field): (usize, &Field)| {
-            let texts =
-                left[index].as_ref().iter().chain(right.map_or(&[][..], |right| right[index].as_ref()));
-            Column::new(field, texts.map(S::as_ref)).map_err(|(record, problem)| {
+            let (lefts, rights) =
+                (left[index].as_ref(), right.map_or(&[][..], |right| right[index].as_ref()));
+            let text =
+                |record: usize| lefts.get(record).unwrap_or_else(|| &rights[record - left_len]).as_ref();
+            Column::new(field, left_len + rights.len(), text).map_err(|(record, problem)| {
                 let place = match (record.checked_sub(left_len), right) {
                     (Some(record), _) => format!("right record {record}"),
                     (None, Some(_)) => format!("left record {record}"),
