@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the bundled checks on a GPU host: run.sh [conformance | sanitize | bench] [ARGUMENT]...
+# Runs the bundled checks on a GPU host: run.sh [conformance | agreement | sanitize | bench] [ARGUMENT]...
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 export TILEWRIGHT_CACHE="$here/cache"
@@ -12,8 +12,11 @@ conformance)
     "$check" conformance --backend cuda --backend wgpu --profile native --profile nvidia-a100-cuda \
         --profile webgpu-compat --profile wgpu-downlevel --profile mali-g52 "$@"
     ;;
+agreement)
+    "$check" agreement --backend cuda --backend wgpu "$@"
+    ;;
 sanitize)
-    # The four tools are slow and leave the card mostly idle, so they run side by side.
+    # The four tools are slow and keep one core busy each, so they run side by side.
     printf '%s\n' memcheck racecheck synccheck initcheck | xargs -P 4 -I TOOL \
         compute-sanitizer --tool TOOL --error-exitcode 1 "$check" conformance --backend cuda "$@"
     ;;
@@ -21,10 +24,10 @@ bench)
     "$check" bench --rankings "$@"
     ;;
 all)
-    for each in conformance sanitize bench; do "$0" $each; done
+    for each in conformance agreement sanitize bench; do "$0" $each; done
     ;;
 *)
-    echo "usage: $0 [conformance | sanitize | bench] [ARGUMENT]..." >&2
+    echo "usage: $0 [conformance | agreement | sanitize | bench] [ARGUMENT]..." >&2
     exit 2
     ;;
 esac

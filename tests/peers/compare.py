@@ -17,7 +17,7 @@ def lines(path: Path) -> list[str]:
     return path.read_text(encoding="utf-8").split("\n")
 
 
-def timed[T](call: Callable[[], T]) -> tuple[float, T]:
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
     start = time.perf_counter()
     result = call()
     return time.perf_counter() - start, result
@@ -78,7 +78,9 @@ def predict(folder: Path, fields: str, *blocks: str) -> dict[str, Any]:
         if measure == "jaro-winkler":
             comparisons.append(library.JaroWinklerAtThresholds(name, thresholds[1:]))
         elif measure == "levenshtein":
-            comparisons.append(library.LevenshteinAtThresholds(name, [int(edits) for edits in thresholds[1:]]))
+            comparisons.append(
+                library.LevenshteinAtThresholds(name, [int(edits) for edits in thresholds[1:]])
+            )
         else:
             comparisons.append(library.ExactMatch(name))
     settings = splink.SettingsCreator(
@@ -96,7 +98,9 @@ def predict(folder: Path, fields: str, *blocks: str) -> dict[str, Any]:
     names = ["id_l", "id_r"] + [f"gamma_{name}" for name, _, _ in json.loads(fields)]
     columns = predicted.as_duckdbpyrelation().select(*names).fetchnumpy()
     np.stack([columns[name] for name in names[:2]], axis=1).astype(np.uint32).tofile(folder / "pairs.u32")
-    (np.stack([columns[name] for name in names[2:]], axis=1) + 1).astype(np.uint32).tofile(folder / "levels.u32")
+    (np.stack([columns[name] for name in names[2:]], axis=1) + 1).astype(np.uint32).tofile(
+        folder / "levels.u32"
+    )
     name = f"Splink {splink.__version__} predict, {len(os.sched_getaffinity(0))} cores"
     return {"name": name, "seconds": seconds, "met": []}
 

@@ -2,10 +2,12 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tilewright::{
+    compare::Want,
     route::{Items, Rank, Routed},
     *,
 };
 use tilewright_tests::{
+    compare::{people::People, reference as compare_reference},
     data::normal,
     route::reference::{Problem, same_bits},
 };
@@ -180,5 +182,35 @@ fn the_reference_catches_wrong_answers() {
         let mut wrong = right.clone();
         fault(&mut wrong);
         assert!(problem.check(&wrong, 0..3).is_err());
+    }
+}
+
+#[test]
+fn auto_compares_fewer_than_1000_pairs_on_the_cpu() {
+    let problem = compare_reference::Problem::new(People::fields(), People::new(50, 1).columns, None);
+    let (engine, records, pairs) =
+        (Engine::auto(&Options::default()), problem.records().unwrap(), problem.pairs());
+    for (count, too_few) in [(999, true), (1000, false)] {
+        let streamed = engine.compare_streamed(&problem.batch(&pairs[..count]).unwrap(), Want::Raw).unwrap();
+        let indexed = engine.prepare_compare(&records).unwrap().compare(&pairs[..count], Want::Raw).unwrap();
+        for report in [streamed.report, indexed.report] {
+            assert_eq!(
+                report.notes.iter().any(|note| note.contains("too few for a GPU")),
+                too_few,
+                "{report}"
+            );
+            assert!(!too_few || report.adapter.backend == BackendKind::Cpu);
+        }
+    }
+}
+
+#[test]
+fn a_software_adapter_routes_its_longest_rows_and_refuses_longer() {
+    let engine = Engine::open(BackendKind::Wgpu, &Options::default()).unwrap();
+    let sum = |dim: usize| route(&engine, &Problem::new(vec![1.0; dim], vec![1.0; dim], dim, 1));
+    assert_eq!(sum(1_000_000).unwrap().scores, [1e6]);
+    match sum(1 << 22) {
+        Ok(answer) => assert_eq!(answer.scores, [4_194_304.0]),
+        Err(error) => assert!(!engine.adapter().hardware && error.to_string().contains("software adapter")),
     }
 }

@@ -31,6 +31,8 @@ pub fn run(project: &Project, install: bool) -> Result<()> {
         .env("TILEWRIGHT", project.executable("tilewright"))
         .run()?;
     project.check("kernels").run()?;
+    let backends = ["--backend", "cpu", "--backend", "wgpu"];
+    project.check("agreement").args(backends).args(["--pairs", "50000", "--python"]).arg(&python).run()?;
     let profiles = PROFILES.into_iter().flat_map(|profile| ["--profile", profile]);
-    Ok(project.check("conformance").args(["--backend", "cpu", "--backend", "wgpu"]).args(profiles).run()?)
+    Ok(project.check("conformance").args(backends).args(profiles).run()?)
 }

@@ -12,6 +12,9 @@ def test_demo(tilewright, backend):
     printed = tilewright.json("demo", "--backend", backend)
     route = printed["jobs"]["route"]
     assert route["checked"] and route["rows_per_second"] > 0 and route["plan"]["variant"] == route["variant"]
+    compare = printed["jobs"]["compare"]
+    assert compare["checked"] and compare["pairs_per_second"] > 0
+    assert compare["plan"]["variant"] == compare["variant"] == "screen"
     assert backend in ("auto", printed["backend"])
     assert printed["hardware"] == (printed["backend"] != "cpu" and "llvmpipe" not in printed["adapter"])
 
@@ -30,6 +33,27 @@ def test_a_plan_for_a_profile_needs_no_gpu(tilewright):
     assert all(choice["reason"] for choice in plan["choices"])
     small = tilewright.json("plan", "route", *SHAPE, "--profile", "mali-g52", "--memory", "64MiB")
     assert small["peak_bytes"] <= small["budget_bytes"] == 64 << 20
+
+
+@pytest.mark.parametrize(
+    ("way", "variant"),
+    [
+        (["--records", "1000000"], "screen"),
+        (["--records", "5000", "--right", "90000", "--distinct", "900", "--histogram"], "sweep"),
+        (["--records", "1000000", "--indexed", "50000000"], "indexed"),
+        (["--streamed", "50000000"], "streamed"),
+    ],
+)
+def test_a_plan_of_compare(tilewright, way, variant):
+    shape = ["plan", "compare", "--fields", "jaro-winkler,levenshtein,equality,date", *way]
+    plan = tilewright.json(*shape, "--profile", "mali-g52", "--memory", "64MiB")
+    assert plan["variant"] == variant and plan["kernels"] and plan["peak_bytes"] <= 64 << 20
+    assert tilewright.json(*shape, "--backend", "cpu")["variant"] == variant
+
+
+def test_a_plan_past_a_limit_is_refused(tilewright):
+    done = tilewright.run("plan", "compare", "--fields", "osa", "--records", str(2**64 - 1), "--right", "9")
+    assert done.returncode == 2 and "the limit is 2147483648" in done.stderr
 
 
 def test_a_plan_for_this_machine(tilewright):

@@ -26,7 +26,9 @@ pub use engine::Engine;
 pub use open::{Found, devices};
 pub use tilewright_core::*;
 
-/// Runs the example in the manual as a test.
+/// Runs the examples in the manual as tests.
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/route.md")]
+#[doc = include_str!("../../../docs/compare.md")]
+#[doc = include_str!("../../../docs/link.md")]
 struct Manual;

@@ -99,7 +99,7 @@ pub fn read_table(path: &Path, id: &str) -> Result<(Table, Vec<String>)> {
     let (table, header, lines) =
         match text.find(['\u{FFFD}', '\0']).filter(|_| malformed || text.contains('\0')) {
             Some(at) => Err(anyhow::anyhow!(
-                "line {}: this is not UTF-8 text; save the file as CSV UTF-8",
+                "line {}: this is not UTF-8 text, or holds a NUL; save the file as CSV UTF-8",
                 line_at(&text, at)
             )),
             None => parse(&text, id),

@@ -204,13 +204,17 @@ impl<'a, 'records, const K: usize> Task<'a, 'records, K> {
                 continue;
             }
             self.examined += pairs.len() as u64;
-            for &pair in &pairs {
-                let mut key = [0; K];
-                self.texts.judge_records(&self.job.rules, records.columns(), pair, false, |field, level| {
-                    key[place(field).0] |= level << place(field).1;
-                });
-                self.note(pair, key);
-            }
+            let (mut keys, given) = (vec![[0; K]; pairs.len()], pairs.iter().copied());
+            self.texts.judge_records(
+                &self.job.rules,
+                records.columns(),
+                given,
+                false,
+                |pair, field, level| {
+                    keys[pair][place(field).0] |= level << place(field).1;
+                },
+            );
+            pairs.iter().zip(keys).for_each(|(&pair, key)| self.note(pair, key));
         }
     }
 

@@ -17,10 +17,10 @@ use tilewright_core::{
 };
 
 /// Pairs in a task.
-const TASK_PAIRS: usize = 1024;
+const TASK_PAIRS: usize = 512;
 
 impl Cpu {
-    /// Lets `judge` write the words of each pair, by its number, then adds up the weights.
+    /// Lets `judge` write the words of some pairs, given the number of the first, then adds up the weights.
     fn compare_each(
         &self,
         shape: &CompareShape,
@@ -39,12 +39,8 @@ impl Cpu {
                 widely(
                     self.simd,
                     #[inline(always)]
-                    || {
-                        for (words, pair) in words.chunks_mut(fields).zip(task * TASK_PAIRS..) {
-                            judge(texts, pair, words);
-                        }
-                    },
-                )
+                    || judge(texts, task * TASK_PAIRS, words),
+                );
             },
         );
         if let Some(weights) = weights {
@@ -60,8 +56,8 @@ impl Cpu {
     pub(crate) fn compare_batch(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
         let (start, weights, rules) =
             (Instant::now(), want.weights(batch.fields())?, Rule::all(batch.fields()));
-        let judge = |texts: &mut Texts, pair: usize, words: &mut [u32]| {
-            for ((rule, word), at) in rules.iter().zip(words).zip(pair * rules.len()..) {
+        let judge = |texts: &mut Texts, first: usize, words: &mut [u32]| {
+            for ((rule, word), at) in rules.iter().cycle().zip(words).zip(first * rules.len()..) {
                 let strings =
                     [0, 1].map(|side| &batch.strings()[at][side][..batch.lengths()[at][side].into()]);
                 let [mut a, mut b] = cells(strings);
@@ -130,11 +126,18 @@ impl Comparer for Prepared<'_> {
             weights.as_ref(),
             || Texts::for_columns(records.columns()),
             #[inline(always)]
-            |texts, pair, words| {
-                let numbers = [pairs[pair][0], pairs[pair][1] + records.right_start()];
-                texts.judge_records(&rules, records.columns(), numbers, weights.is_none(), |field, word| {
-                    words[field] = word;
-                });
+            |texts, first, words| {
+                let pairs = pairs[first..][..words.len() / rules.len()].iter();
+                let numbers = pairs.map(|&[left, right]| [left, right + records.right_start()]);
+                texts.judge_records(
+                    &rules,
+                    records.columns(),
+                    numbers,
+                    weights.is_none(),
+                    |pair, field, word| {
+                        words[pair * rules.len() + field] = word;
+                    },
+                );
             },
         )?;
         answer.report.seconds = start.elapsed().as_secs_f64();

@@ -74,19 +74,25 @@ impl Texts {
         }
     }
 
-    /// Judges each field of two records, by their numbers.
+    /// Judges `pairs` of record numbers, and tells `take` the pair, the field and the word. It goes
+    /// a field at a time and looks up the values first, so that many loads are in flight together.
     #[inline(always)]
     pub fn judge_records(
         &mut self,
         rules: &[Rule<'_>],
         columns: &[Column],
-        records: [u32; 2],
+        pairs: impl Iterator<Item = [u32; 2]> + Clone,
         raw: bool,
-        mut take: impl FnMut(usize, u32),
+        mut take: impl FnMut(usize, usize, u32),
     ) {
+        let mut cells = Vec::new();
         for (field, (rule, column)) in rules.iter().zip(columns).enumerate() {
-            let [a, b] = records.map(|record| column.codes()[record as usize]);
-            take(field, self.judge(rule, Cell::of(column, a), Cell::of(column, b), raw));
+            let cell = |record: u32| Cell::of(column, column.codes()[record as usize]);
+            cells.clear();
+            cells.extend(pairs.clone().map(|[left, right]| [cell(left), cell(right)]));
+            for (pair, &[a, b]) in cells.iter().enumerate() {
+                take(pair, field, self.judge(rule, a, b, raw));
+            }
         }
     }
 

@@ -1,46 +1,48 @@
 //! One spelling for values that differ only in how they were typed or saved.
 
-/// What spreadsheets, R, pandas and databases write for a missing value. `Na` and `Null` are names.
-const MISSING: [&str; 12] =
-    ["NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "None", "\\N", "-"];
+use unicode_normalization::UnicodeNormalization;
 
-/// Lowers the case, evens out white space, and blanks what stands for a missing value.
+/// What spreadsheets, R, pandas and databases write for a missing value. `Na` and `Null` are names.
+const MISSING: [&str; 15] = [
+    "NA", "N/A", "n/a", "<NA>", "NULL", "null", "NaN", "nan", "None", "\\N", "-", "#N/A", "#VALUE!", "#REF!",
+    "#DIV/0!",
+];
+
+/// Applies NFKC, evens out white space, lowers the case, and blanks what stands for a missing value.
 pub fn tidy(value: &mut String) {
-    let spaced = value.starts_with(' ') || value.ends_with(' ') || value.contains("  ");
-    if spaced || !value.bytes().all(|byte| (b' '..=b'~').contains(&byte)) {
-        *value = value.split_whitespace().collect::<Vec<_>>().join(" ");
+    let plain = value.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if !plain || value.starts_with(' ') || value.ends_with(' ') || value.contains("  ") {
+        *value = value.nfkc().collect::<String>().split_whitespace().collect::<Vec<_>>().join(" ");
     }
     if MISSING.contains(&value.as_str()) {
         value.clear();
-    } else if value.is_ascii() {
+    } else if plain {
         value.make_ascii_lowercase();
     } else {
         *value = value.to_lowercase();
     }
 }
 
-/// The digits before and after the `point` of a plain decimal.
-fn decimal(value: &str, point: char) -> Option<(&str, &str)> {
-    let (whole, places) = value.split_once(point).unwrap_or((value, ""));
-    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let unsigned = whole.strip_prefix('-').unwrap_or(whole);
-    (!unsigned.is_empty() && digits(unsigned) && digits(places)).then_some((whole, places))
+/// Whether `value` is a plain decimal with this `point`.
+fn is_decimal(value: &str, point: char) -> bool {
+    let unsigned = value.strip_prefix('-').unwrap_or(value);
+    let (whole, places) = unsigned.split_once(point).unwrap_or((unsigned, ""));
+    !whole.is_empty() && whole.bytes().chain(places.bytes()).all(|byte| byte.is_ascii_digit())
 }
 
-/// If every value is a plain decimal, writes each with a point and no zeros after its last
-/// place, and returns true. A comma is the point, unless it could be marking thousands.
-pub fn respell_numbers(values: &mut [String]) -> bool {
-    let all = |point| values.iter().all(|value| value.is_empty() || decimal(value, point).is_some());
+/// The decimal point, if every value is a plain decimal. A comma is one unless it could be marking thousands.
+pub fn decimal_point(values: &[String]) -> Option<char> {
+    let all = |point| values.iter().all(|value| value.is_empty() || is_decimal(value, point));
     let not_thousands = |value: &String| {
         value.split_once(',').is_some_and(|(whole, places)| whole.len() > 3 || places.len() != 3)
     };
-    let point = match () {
-        () if all('.') => '.',
-        () if all(',') && values.iter().any(not_thousands) => ',',
-        () => return false,
-    };
+    ['.', ','].into_iter().find(|&point| all(point) && (point == '.' || values.iter().any(not_thousands)))
+}
+
+/// Writes plain decimals with a point, and with no zeros after their last place.
+pub fn respell_numbers(values: &mut [String]) {
+    let Some(point) = decimal_point(values) else { return };
     for value in values.iter_mut().filter(|value| value.contains(point)) {
         *value = value.replace(point, ".").trim_end_matches('0').trim_end_matches('.').to_owned();
     }
-    true
 }

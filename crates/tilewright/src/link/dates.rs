@@ -4,6 +4,7 @@
 //! rejected, so that an edit distance still finds them close.
 
 use super::table::Origin;
+use jiff::{Span, civil};
 use std::str::FromStr;
 use tilewright_core::{Error, Result};
 
@@ -88,6 +89,14 @@ impl Written {
         Some(Self { numbers: [a.0, b.0, c.0], shown, long_year: a.1 == 4 || c.1 == 4 })
     }
 
+    /// Reads a spreadsheet's count of days.
+    fn read_serial(value: &str) -> Option<Self> {
+        let days = value.parse().ok().filter(|days| (61..100_000).contains(days))?;
+        let date = civil::date(1899, 12, 30).checked_add(Span::new().days::<i32>(days)).ok()?;
+        let numbers = [date.year() as u16, date.month() as u16, date.day() as u16];
+        Some(Self { numbers, shown: Some(DateOrder::Ymd), long_year: true })
+    }
+
     /// Its year, month and day, if its numbers stand in `order`.
     fn date(self, order: DateOrder) -> [u16; 3] {
         let [a, b, c] = self.numbers;
@@ -105,10 +114,16 @@ impl Written {
     }
 }
 
-/// Whether most of these tidied values, none of them blank, are dates.
-pub fn are_dates(values: &[&str]) -> bool {
+/// Whether most of these tidied values, none of them blank, are dates. Only the name of their
+/// `column` can tell a spreadsheet's counts of days from other numbers.
+pub fn are_dates(values: &[&str], column: &str) -> bool {
+    let name = column.to_lowercase();
+    let named = ["date", "dob", "born", "birth"].iter().any(|word| name.contains(word));
+    let read = |value: &str| {
+        Written::read(value).or_else(|| Written::read_serial(value).filter(|_| named && value.len() == 5))
+    };
     let is_date = |date: Written| DateOrder::ALL.into_iter().any(|order| date.is_valid(order));
-    5 * values.iter().filter(|value| Written::read(value).is_some_and(is_date)).count() > 3 * values.len()
+    5 * values.iter().filter(|value| read(value).is_some_and(is_date)).count() > 3 * values.len()
 }
 
 /// The order that one table's dates bear out. Fails if they leave it open, or contradict each other.
@@ -154,13 +169,29 @@ pub fn respell(
     column: &str,
     given: Option<DateOrder>,
 ) -> Result<()> {
-    let read = |values: &Vec<String>| values.iter().map(|value| Written::read(value)).collect();
+    let read = |values: &Vec<String>| {
+        let filled = || values.iter().filter(|value| !value.is_empty());
+        let serials = 2 * filled().filter(|value| value.len() == 5).count() > filled().count();
+        values
+            .iter()
+            .map(|value| if serials { Written::read_serial(value) } else { Written::read(value) })
+            .collect()
+    };
     let dates: Vec<Vec<_>> = tables.iter().map(read).collect();
     let short_years = |dates: &Vec<Option<Written>>| {
         20 * dates.iter().flatten().filter(|date| !date.long_year).count() > dates.iter().flatten().count()
     };
     let centuries = !dates.iter().any(short_years);
     for ((values, dates), origin) in tables.iter_mut().zip(&dates).zip(origins) {
+        if let Some(at) =
+            values.iter().position(|value| !value.is_empty()).filter(|_| dates.iter().all(Option::is_none))
+        {
+            return Err(Error::Input(format!(
+                "{}: `{}` in `{column}` is not a date",
+                origin.record(at),
+                values[at]
+            )));
+        }
         let order = given.map_or_else(|| order_of(dates, values, origin, column), Ok)?;
         for (value, date) in values.iter_mut().zip(dates) {
             let Some(date) = date.filter(|date| date.long_year || !centuries) else { continue };

@@ -1,7 +1,7 @@
 //! Chooses each column's comparison from its values alone.
 
 use super::{
-    clean::respell_numbers,
+    clean::{decimal_point, respell_numbers},
     dates::{self, DateOrder},
     spec::{FieldSpec, Kind, rounded},
     table::Origin,
@@ -31,21 +31,16 @@ pub fn respell(
     match kind {
         Kind::Text => {}
         Kind::Date => dates::respell(tables, origins, column, order)?,
-        Kind::Number => tables.iter_mut().for_each(|values| _ = respell_numbers(values)),
+        Kind::Number => tables.iter_mut().for_each(|values| respell_numbers(values)),
     }
     Ok(())
 }
 
 /// What the tidied values of a column are.
-pub fn kind(tables: &[Vec<String>]) -> Kind {
-    let values = sample(tables);
-    let numbers = |values: &Vec<String>| {
-        let digit = |value: &String| value.is_empty() || value.ends_with(|c: char| c.is_ascii_digit());
-        values.iter().all(digit) && respell_numbers(&mut values.clone())
-    };
+pub fn kind(column: &str, tables: &[Vec<String>]) -> Kind {
     match () {
-        () if dates::are_dates(&values) => Kind::Date,
-        () if tables.iter().all(numbers) => Kind::Number,
+        () if tables.chunks(1).any(|table| dates::are_dates(&sample(table), column)) => Kind::Date,
+        () if tables.iter().all(|values| decimal_point(values).is_some()) => Kind::Number,
         () => Kind::Text,
     }
 }

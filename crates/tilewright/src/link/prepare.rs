@@ -70,7 +70,7 @@ impl Linker {
 
         let clean = |(index, Column { name, tables, field }): (usize, &mut Column)| {
             tables.iter_mut().for_each(|values| values.par_iter_mut().with_min_len(1 << 12).for_each(tidy));
-            let kind = given(name).map_or_else(|| infer::kind(tables), FieldSpec::implied_kind);
+            let kind = given(name).map_or_else(|| infer::kind(name, tables), FieldSpec::implied_kind);
             infer::respell(tables, kind, &origins, name, settings.dates)?;
             *field = (index < compared)
                 .then(|| given(name).cloned().map_or_else(|| infer::field(name, tables, kind), Ok));
