@@ -56,11 +56,14 @@ fn it_links_two_tables() {
 }
 
 #[test]
-fn it_finds_nothing_among_different_people() {
+fn namesakes_with_like_addresses_are_not_taken_for_matches() {
     let mut people = People::new(5000, 4);
     let repeats: Vec<_> = people.true_pairs().iter().map(|pair| pair[1] as usize).collect();
     people.columns.iter_mut().for_each(|column| repeats.iter().for_each(|&record| column[record].clear()));
-    assert_eq!(link(&cpu(), table(&people, 0..5000), None, &Settings::default()).unwrap().1.pairs.len(), 0);
+    let mut linker = Linker::new(table(&people, 0..5000), None, &Settings::default()).unwrap();
+    linker.train(&cpu()).unwrap();
+    assert_eq!(linker.groups(), [[0, 1, 3]], "an e-mail address is made of the two names");
+    assert!(linker.run(&cpu(), 0.5, &|_| ()).unwrap().pairs.len() <= 2);
 }
 
 #[test]

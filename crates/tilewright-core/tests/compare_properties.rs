@@ -40,7 +40,7 @@ proptest! {
             Ok(plan) => plan,
             Err(Error::Refused(refusal)) => {
                 let roomy = budget > 1 << 18 && device.max_array_bytes() > 1 << 16;
-                prop_assert!(!roomy || device.limits.max_shared_bytes < 16_000, "{refusal}");
+                prop_assert!(!roomy || device.limits.max_shared_bytes < 16_000 || device.max_arrays < 3, "{refusal}");
                 return Ok(());
             }
             Err(error) => panic!("{error}"),

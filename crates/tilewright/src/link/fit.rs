@@ -5,7 +5,12 @@
 //! pairs that the *other* fields alone put beyond doubt, and the prior from how many pairs are
 //! beyond doubt.
 
-use super::spec::Spec;
+use super::{
+    counts::{ByLevel, Counts, known},
+    groups::Group,
+    spec::Spec,
+};
+use std::{collections::BTreeMap, rc::Rc};
 use tilewright_core::{
     Result,
     compare::{Field, Pattern, Weights},
@@ -15,39 +20,11 @@ use tilewright_core::{
 const CUT: f64 = 6.0;
 /// Pairs that the first guess of m counts for.
 const GUESS_PAIRS: f64 = 4.0;
+/// In the final model, a combination of levels in a group may seem this many times rarer than it
+/// is. No sum of weights fits all combinations, and with no leeway a lone field counts too little.
+const LEEWAY: f64 = 16.0;
 /// Fewer pairs than this beyond the cut say too little about a field.
 const FEW: f64 = 20.0;
-
-/// For each field, a number for each level from 1 up.
-type ByLevel = Vec<Vec<f64>>;
-
-/// Some of the patterns among so many pairs: all of them, or all that are likely matches.
-pub struct Counts {
-    pub patterns: Vec<Pattern>,
-    pub pairs: f64,
-}
-
-impl Counts {
-    /// For each level of each field, the sum of its pairs' `share`, given the pattern's number and the field.
-    fn sum(&self, like: &ByLevel, share: impl Fn(usize, usize, usize) -> f64) -> ByLevel {
-        let mut sums: ByLevel = like.iter().map(|levels| vec![0.0; levels.len()]).collect();
-        for (index, pattern) in self.patterns.iter().enumerate() {
-            for (field, level) in known(pattern) {
-                sums[field][level] += pattern.count as f64 * share(index, field, level);
-            }
-        }
-        sums
-    }
-}
-
-/// Each field of `pattern` that is not null, and the index of its level.
-fn known(pattern: &Pattern) -> impl Iterator<Item = (usize, usize)> {
-    pattern
-        .levels
-        .iter()
-        .enumerate()
-        .filter_map(|(field, &level)| Some((field, usize::from(level).checked_sub(1)?)))
-}
 
 fn normalised(counts: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
     let total: f64 = counts.clone().sum();
@@ -64,6 +41,9 @@ pub struct Model<'a> {
     given: &'a Spec,
     pub m: ByLevel,
     pub u: ByLevel,
+    /// Each level's share of all pairs.
+    shares: ByLevel,
+    pub groups: Vec<Group>,
     /// The probability that a pair matches.
     pub prior: f64,
     /// That of one match for each record.
@@ -81,8 +61,19 @@ impl<'a> Model<'a> {
         let filled = seen.iter().map(|seen| seen.iter().sum::<f64>() / all.pairs.max(1.0)).collect();
         let u = seen.iter().map(|seen| normalised(seen.iter().map(|count| count + 0.5))).collect::<ByLevel>();
         let guess: ByLevel = fields.iter().map(guess).collect();
-        let mut model = Self { given, m: guess.clone(), u, prior: reference, reference, guess, filled };
-        model.keep_given();
+        let groups = Group::find(all, &like, reference);
+        let mut model = Self {
+            given,
+            m: guess.clone(),
+            shares: u.clone(),
+            u,
+            groups,
+            prior: reference,
+            reference,
+            guess,
+            filled,
+        };
+        model.observe(all);
         // One field alone fits any split into matches and others equally well.
         for _ in 0..if fields.len() > 1 { 30 } else { 0 } {
             let odds = model.odds(all, model.prior);
@@ -129,23 +120,57 @@ impl<'a> Model<'a> {
         counts
             .patterns
             .iter()
-            .map(|pattern| known(pattern).fold(start, |sum, (field, level)| sum + logs[field][level]))
+            .map(|pattern| known(&pattern.levels).fold(start, |sum, (field, level)| sum + logs[field][level]))
             .collect()
+    }
+
+    /// Raises u to what `counts` show. A smaller sample may have missed the rarest levels.
+    fn observe(&mut self, counts: &Counts) {
+        let seen = counts.sum(&self.u, |_, _, _| 1.0);
+        for ((shares, seen), filled) in self.shares.iter_mut().zip(seen).zip(&self.filled) {
+            let pairs = (counts.pairs * filled).max(1.0);
+            shares.iter_mut().zip(seen).for_each(|(share, seen)| *share = share.max(seen / pairs).min(1.0));
+        }
+        self.groups.iter_mut().for_each(|group| group.observe(counts));
+        self.take_u(0.0, 1.0);
+    }
+
+    /// Sets u from the shares of all pairs, less those of matches at this `prior`. For a rare level
+    /// they are most of it, and the rest is too uncertain to take below a tenth.
+    fn take_u(&mut self, prior: f64, leeway: f64) {
+        let others =
+            |share: f64, m: f64| ((share - prior * m) / (1.0 - prior)).clamp(0.1 * share, share.max(1.0));
+        for ((u, &share), &m) in
+            self.u.iter_mut().flatten().zip(self.shares.iter().flatten()).zip(self.m.iter().flatten())
+        {
+            *u = others(share, m);
+        }
+        self.groups
+            .iter()
+            .for_each(|group| group.raise(&mut self.u, &self.m, |share, m| others(share, m) / leeway));
+        self.keep_given();
     }
 
     /// Fits m and the prior to `counts`, and returns how many of its pairs are beyond doubt.
     pub fn refine(&mut self, counts: &Counts) -> f64 {
-        // A small sample may have missed the rarest levels.
-        let seen = counts.sum(&self.u, |_, _, _| 1.0);
-        for ((u, seen), filled) in self.u.iter_mut().zip(seen).zip(&self.filled) {
-            u.iter_mut()
-                .zip(seen)
-                .for_each(|(u, seen)| *u = u.max(seen / (counts.pairs * filled).max(1.0)).min(1.0));
-        }
+        self.observe(counts);
         for _ in 0..20 {
             let (odds, logs) = (self.odds(counts, self.reference), self.logs());
-            let sure =
-                counts.sum(&logs, |index, field, level| f64::from(odds[index] - logs[field][level] > CUT));
+            let mut without: Vec<_> = vec![None; logs.len()];
+            for group in &self.groups {
+                let rest = |(pattern, odds): (&Pattern, &f64)| {
+                    let members = known(&pattern.levels).filter(|(field, _)| group.fields.contains(field));
+                    odds - members.map(|(field, level)| logs[field][level]).sum::<f64>()
+                };
+                let rest: Rc<[f64]> = counts.patterns.iter().zip(&odds).map(rest).collect();
+                group.fields.iter().for_each(|&field| without[field] = Some(rest.clone()));
+            }
+            let sure = counts.sum(&logs, |index, field, level| {
+                f64::from(
+                    without[field].as_ref().map_or(odds[index] - logs[field][level], |rest| rest[index])
+                        > CUT,
+                )
+            });
             self.take_m(&sure, FEW);
         }
         let odds = self.odds(counts, self.reference);
@@ -166,7 +191,7 @@ impl<'a> Model<'a> {
     /// The share of matches that the model expects beyond the cut.
     fn share_beyond_doubt(&self) -> f64 {
         const STEPS: f64 = 16.0;
-        let mut spread = std::collections::BTreeMap::from([(0, 1.0)]);
+        let mut spread = BTreeMap::from([(0, 1.0)]);
         for ((m, logs), filled) in self.m.iter().zip(self.logs()).zip(&self.filled) {
             let steps = m.iter().zip(&logs).map(|(m, log)| ((log * STEPS).round() as i64, m * filled));
             let before = std::mem::take(&mut spread);
@@ -179,12 +204,9 @@ impl<'a> Model<'a> {
         spread.range(((CUT - log_odds(self.reference)) * STEPS).ceil() as i64..).map(|(_, share)| share).sum()
     }
 
-    /// Takes the matches out of u, which has been a share of all pairs so far. For a rare level
-    /// they are most of it, and the rest is too uncertain to take below a tenth.
+    /// Takes the matches out of u, which has been a share of all pairs so far.
     pub fn set_matches_apart(&mut self) {
-        for (u, m) in self.u.iter_mut().flatten().zip(self.m.iter().flatten()) {
-            *u = ((*u - self.prior * m) / (1.0 - self.prior)).clamp(0.1 * *u, 1.0);
-        }
+        self.take_u(self.prior, LEEWAY);
     }
 
     /// The model under the reference prior.

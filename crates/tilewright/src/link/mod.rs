@@ -4,8 +4,10 @@
 //! show an estimate before the long one.
 
 mod clean;
+mod counts;
 mod dates;
 mod fit;
+mod groups;
 mod infer;
 mod prepare;
 mod spec;
@@ -55,6 +57,7 @@ pub struct Linker {
     blocks: Vec<Blocks>,
     spec: Spec,
     left_out: Vec<(String, &'static str)>,
+    groups: Vec<Vec<usize>>,
 }
 
 impl Linker {
@@ -73,6 +76,12 @@ impl Linker {
         &self.left_out
     }
 
+    /// The fields that training found to go together, and whose weights it lowered so that their
+    /// evidence counts once.
+    pub fn groups(&self) -> &[Vec<usize>] {
+        &self.groups
+    }
+
     /// What a user should check before trusting `matches`.
     pub fn doubts(&self, matches: &Matches) -> Vec<String> {
         let fields = &self.spec.fields;
@@ -89,7 +98,7 @@ impl Linker {
             (fields.len() == 1).then(|| "one column is too little to train a model on".to_owned()),
             (!differing.is_empty()).then(|| {
                 format!(
-                    "most matches differ in {}; if they are households or other groups, ignore all but one of the columns that a group shares",
+                    "most matches differ in {}; if they are households or other groups, ignore the columns that a group shares, or raise the threshold",
                     differing.join(" and in ")
                 )
             }),

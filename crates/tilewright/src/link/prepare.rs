@@ -122,6 +122,7 @@ impl Linker {
             blocks,
             spec: Spec { matches_per_record, ..Spec::new(specs) },
             left_out,
+            groups: Vec::new(),
         })
     }
 }

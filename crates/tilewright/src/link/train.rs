@@ -1,10 +1,6 @@
 //! Gathers the counts that a model is fitted to, from samples that grow until they hold enough matches.
 
-use super::{
-    Linker,
-    fit::{Counts, Model},
-    spec::rounded,
-};
+use super::{Linker, counts::Counts, fit::Model, spec::rounded};
 use std::collections::BTreeMap;
 use tilewright_core::{
     Backend, Result,
@@ -59,7 +55,8 @@ impl Linker {
         }
 
         model.set_matches_apart();
-        let Model { m, u, prior, .. } = model;
+        let Model { m, u, prior, groups, .. } = model;
+        self.groups = groups.into_iter().map(|group| group.fields).collect();
         self.spec.matches_per_record.get_or_insert(rounded(prior * self.partners(), 4));
         for ((field, m), u) in self.spec.fields.iter_mut().zip(m).zip(u) {
             for (given, fitted) in

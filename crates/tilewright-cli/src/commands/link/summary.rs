@@ -21,6 +21,17 @@ pub fn describe(linker: &Linker, matches: &Matches, threshold: f64, clusters: &[
         }
         fields.push(json!({ "column": field.name(), "kind": trained.kind, "measure": field.measure(), "levels": levels }));
     }
+    let names = |group: &Vec<usize>| {
+        group.iter().map(|&field| spec.fields[field].column.as_str()).collect::<Vec<_>>()
+    };
+    let groups: Vec<_> = linker.groups().iter().map(names).collect();
+    for group in &groups {
+        writeln!(
+            text,
+            "{} go together, so their u is raised and they count as one",
+            group.join(" and ").escape_debug()
+        )?;
+    }
     for (column, why) in linker.left_out() {
         writeln!(text, "{} is left out: {why}", column.escape_debug())?;
     }
@@ -51,6 +62,7 @@ pub fn describe(linker: &Linker, matches: &Matches, threshold: f64, clusters: &[
         "threshold": threshold,
         "prior": weights.prior(),
         "fields": fields,
+        "groups": groups,
         "left_out": linker.left_out().iter().map(|(column, why)| json!({ "column": column, "reason": why })).collect::<Vec<_>>(),
         "plan": matches.plan.summary(),
     });
