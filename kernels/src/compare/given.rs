@@ -36,7 +36,7 @@ pub fn streamed(book: &Array<u32>, values: &Array<u32>, scores: &mut Array<u32>,
             let (lengths, left) = (values[2 * STRING_WORDS * slots + slot], 2 * STRING_WORDS * slot);
             let (la, lb, right) = (lengths & 0xFFFF, lengths >> 16, left + STRING_WORDS);
             let mut different = la ^ lb;
-            for word in 0..(la as usize + 3) / 4 {
+            for word in 0..(la as usize).div_ceil(4) {
                 different |= values[left + word] ^ values[right + word];
             }
             let a = string(values, left, la, 1u32, rule);

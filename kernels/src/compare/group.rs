@@ -19,7 +19,7 @@ pub struct Group {
 #[cube]
 impl Group {
     pub fn of_cube(book: &Array<u32>, args: TileArgs) -> Group {
-        let groups = (args.lefts + args.group - 1) / args.group;
+        let groups = args.lefts.div_ceil(args.group);
         let first = CUBE_POS % groups * args.group;
         let (lefts, runs_at) = ((args.lefts - first).min(args.group), args.runs_at + 2 * first);
         let start = book[runs_at] as usize + CUBE_POS / groups * args.span;

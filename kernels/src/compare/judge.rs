@@ -31,7 +31,7 @@ impl Reader {
     fn next(&mut self, sheet: &Array<u32>, text: Cell, at: u32) -> u32 {
         let wide = text.is_wide();
         self.word >>= 8;
-        if wide | (at % 4 == 0) {
+        if wide | (at & 3 == 0) {
             self.word = sheet[(text.low + select(wide, at, at / 4)) as usize];
         }
         select(wide, self.word, self.word & 255)

@@ -3,6 +3,7 @@
 mod args;
 mod bits;
 mod book;
+mod comparer;
 mod cross;
 mod findings;
 mod given;
@@ -14,8 +15,9 @@ mod screen;
 mod sheet;
 mod sweep;
 
+pub(crate) use comparer::GpuComparer;
 pub(crate) use run_all::compare_all;
-pub(crate) use run_given::{GpuComparer, compare_streamed};
+pub(crate) use run_given::compare_streamed;
 
 use crate::Signature;
 use args::{PairArgs, TableArgs, TileArgs};

@@ -6,8 +6,8 @@
 use super::{
     args::{TableArgs, TileArgs},
     book,
+    comparer::{host_note, on_cpu},
     findings::{CANDIDATES, HOMELESS, LISTED},
-    run_given::{host_note, on_cpu},
     sheet,
 };
 use crate::host::{Call, Driver, Gpu, Order, Workspace, aside};
@@ -43,6 +43,8 @@ pub fn compare_all<D: Driver>(
     let slots = most_slots.min(FIRST_SLOTS);
     let mut run = Run { call, plan, buffers, records, pairing, findings, slots, most_slots, on_host: 0 };
     if let Some(whole) = pairing.whole().filter(|_| plan.shape.pairs.count() > 0) {
+        // An atomic store reads the word that it replaces.
+        run.call.clear(buffers.get(Slot::Findings, 0))?;
         run.write_book()?;
         for part in pairing.cut(whole, |tile| plan.fits_sheet(tile)) {
             run.compare(part, !request.histogram, progress)?;

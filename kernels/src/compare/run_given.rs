@@ -1,29 +1,29 @@
 //! Walks the plan of streamed or index pairs. A step of the pipeline is one batch.
 
 use super::{args::PairArgs, book, sheet};
-use crate::host::{Block, Call, Driver, Gpu, Order, Pipeline, Region, Workspace, aside, overlap};
+use crate::host::{Call, Driver, Gpu, Order, Pipeline, Region, Workspace, aside, overlap};
 use std::time::Instant;
 use tilewright_core::{
-    Backend, Buffer, Limit, Options, Report, Result,
+    Report, Result,
     compare::{
-        ComparePlan, Compared, Comparer, Field, FixedWeights, GpuComparePlan, PairBatch, Pairs, Records,
-        ResidentCompared, Share, Slot, Step, Want,
+        ComparePlan, Compared, Field, FixedWeights, GpuComparePlan, PairBatch, Pairs, Records, Slot, Step,
+        Want,
     },
 };
 
 /// Where the pairs come from.
 #[derive(Clone, Copy)]
-enum Source<'a> {
+pub enum Source<'a> {
     Batch(&'a PairBatch),
     Host(&'a Records, &'a [[u32; 2]]),
     Device(&'a Records),
 }
 
 /// A call with its buffers, and the rules uploaded.
-struct Run<'a, D: Driver> {
-    call: Call<'a, D>,
-    plan: GpuComparePlan,
-    buffers: Workspace<Slot, D>,
+pub struct Run<'a, D: Driver> {
+    pub call: Call<'a, D>,
+    pub plan: GpuComparePlan,
+    pub buffers: Workspace<Slot, D>,
     source: Source<'a>,
     /// The records, if they stay on the device.
     sheet: Option<Region<'a, D::Memory>>,
@@ -31,7 +31,7 @@ struct Run<'a, D: Driver> {
 }
 
 impl<'a, D: Driver> Run<'a, D> {
-    fn new(
+    pub fn new(
         mut call: Call<'a, D>,
         plan: GpuComparePlan,
         source: Source<'a>,
@@ -63,7 +63,7 @@ impl<'a, D: Driver> Run<'a, D> {
         Ok(Self { call, plan, buffers, source, sheet, args })
     }
 
-    fn launch(&mut self, batch: usize) -> Result<()> {
+    pub fn launch(&mut self, batch: usize) -> Result<()> {
         let values = if matches!(self.source, Source::Batch(_)) { Slot::Values } else { Slot::Sheet };
         let values = self.sheet.unwrap_or_else(|| self.buffers.get(values, batch));
         let arrays = [self.buffers.get(Slot::Book, 0), values, self.buffers.get(Slot::Scores, batch)];
@@ -79,14 +79,14 @@ impl<'a, D: Driver> Run<'a, D> {
         Ok(())
     }
 
-    fn report(&mut self, more_bytes: u64) -> Result<(ComparePlan, Report)> {
+    pub fn report(&mut self, more_bytes: u64) -> Result<(ComparePlan, Report)> {
         let held = self.buffers.bytes() + self.sheet.map_or(0, |sheet| sheet.bytes);
         let report = self.call.report(self.plan.shape.variant(), held + more_bytes)?;
         Ok((ComparePlan::Gpu(Box::new(self.plan.clone())), report))
     }
 
     /// Runs every batch, from and to the host.
-    fn on_host(mut self) -> Result<Compared> {
+    pub fn on_host(mut self) -> Result<Compared> {
         let ((plan, report), batches) = (self.report(0)?, self.plan.batches);
         let answer = Compared::allocate(batches.total(), self.args.fields, self.args.raw != 0, plan, report)?;
         let mut batched = Batched { run: self, answer };
@@ -97,7 +97,7 @@ impl<'a, D: Driver> Run<'a, D> {
 }
 
 /// The words of each pair, the weights and the probabilities in the scores of a batch.
-fn outputs<'a, M>(plan: &GpuComparePlan, scores: Region<'a, M>, batch: usize) -> [Region<'a, M>; 3] {
+pub fn outputs<'a, M>(plan: &GpuComparePlan, scores: Region<'a, M>, batch: usize) -> [Region<'a, M>; 3] {
     let (column, fields) = (4 * plan.batches.range(batch).len() as u64, plan.shape.fields.len() as u64);
     let first = if matches!(plan.shape.pairs, Pairs::Indexed(_)) { 2 } else { 0 };
     [(first, fields), (first + fields, 1), (first + fields + 1, 1)]
@@ -177,152 +177,4 @@ pub fn compare_streamed<D: Driver>(gpu: &Gpu<D>, batch: &PairBatch, want: Want<'
     }
     answer.report.seconds = start.elapsed().as_secs_f64();
     Ok(answer)
-}
-
-/// Compares index pairs on the host, whatever their length.
-pub(super) fn on_cpu(records: &Records, pairs: &[[u32; 2]], want: Want<'_>) -> Result<Compared> {
-    tilewright_cpu::Cpu::open(&Options::default()).prepare_compare(records)?.compare(pairs, want)
-}
-
-pub(super) fn host_note(share: Share, pairs: usize) -> Option<String> {
-    (pairs > 0).then(|| {
-        format!("pairs with a text of over {} code points, compared on the host: {pairs}", share.longest)
-    })
-}
-
-pub struct GpuComparer<'a, D: Driver> {
-    gpu: Gpu<D>,
-    records: &'a Records,
-    /// All the records, if they fit.
-    sheet: Option<Block<D::Memory>>,
-    share: Share,
-    /// The fields with a text that is too long for it.
-    long_fields: Vec<usize>,
-}
-
-impl<'a, D: Driver> GpuComparer<'a, D> {
-    pub fn new(gpu: &Gpu<D>, records: &'a Records) -> Result<Self> {
-        let (mut call, shape) = (Call::begin(gpu)?, records.shape(Pairs::Indexed(0)));
-        let mut sheet = None;
-        if let Some(bytes) = GpuComparePlan::whole_sheet_bytes(&shape, gpu.limits(), gpu.available_bytes())? {
-            let block = sheet.insert(call.allocate(&[bytes], false)?.remove(0));
-            let words = aside(|| sheet::by_record(records, records.len(), |record| record as u32));
-            call.upload(block.region(), bytemuck::cast_slice(&words))?;
-            call.wait()?;
-        }
-        let share = Share::new(&shape.fields, gpu.limits())?;
-        let has_long = |&field: &usize| {
-            records.columns()[field].values().iter().any(|value| usize::from(value.len) > share.longest)
-        };
-        Ok(Self {
-            gpu: gpu.clone(),
-            records,
-            sheet,
-            share,
-            long_fields: (0..shape.fields.len()).filter(has_long).collect(),
-        })
-    }
-
-    fn run<'b>(
-        &'b self,
-        call: Call<'b, D>,
-        pairs: usize,
-        source: Source<'b>,
-        want: Want<'_>,
-    ) -> Result<Run<'b, D>> {
-        let (shape, sheet) =
-            (self.records.shape(Pairs::Indexed(pairs)), self.sheet.as_ref().map(Block::region));
-        let budget = self.gpu.available_bytes() + sheet.map_or(0, |sheet| sheet.bytes);
-        let plan = GpuComparePlan::with_sheet(&shape, sheet.is_some(), self.gpu.limits(), budget)?;
-        Run::new(call, plan, source, sheet, want.weights(self.records.fields())?.as_ref())
-    }
-
-    /// Replaces the answers of the pairs that the kernels left undecided.
-    fn finish_long(&self, pairs: &[[u32; 2]], want: Want<'_>, answer: &mut Compared) -> Result<()> {
-        let (columns, fields) = (self.records.columns(), self.records.fields().len());
-        let long = |record| {
-            self.long_fields
-                .iter()
-                .any(|&field| usize::from(columns[field].value_of(record).len) > self.share.longest)
-        };
-        let touched =
-            |(_, [left, right]): &(usize, [u32; 2])| long(*left) || long(right + self.records.right_start());
-        let (places, long_pairs): (Vec<_>, Vec<_>) =
-            pairs.iter().copied().enumerate().filter(touched).unzip();
-        let mut exact = on_cpu(self.records, &long_pairs, want)?;
-        let (to, from) = (answer.outputs(), exact.outputs());
-        for (index, &place) in places.iter().enumerate() {
-            to.0[place * fields..][..fields].copy_from_slice(&from.0[index * fields..][..fields]);
-            if !from.1.is_empty() {
-                (to.1[place], to.2[place]) = (from.1[index], from.2[index]);
-            }
-        }
-        answer.report.notes.extend(host_note(self.share, places.len()));
-        Ok(())
-    }
-}
-
-impl<D: Driver> Comparer for GpuComparer<'_, D> {
-    fn compare(&self, pairs: &[[u32; 2]], want: Want<'_>) -> Result<Compared> {
-        let start = Instant::now();
-        self.records.check_pairs(pairs)?;
-        let source = Source::Host(self.records, pairs);
-        let mut answer = self.run(Call::begin(&self.gpu)?, pairs.len(), source, want)?.on_host()?;
-        if !self.long_fields.is_empty() {
-            self.finish_long(pairs, want, &mut answer)?;
-        }
-        answer.report.seconds = start.elapsed().as_secs_f64();
-        Ok(answer)
-    }
-
-    fn compare_resident(&self, pairs: &Buffer<u32>, want: Want<'_>) -> Result<ResidentCompared> {
-        let (start, from, count) = (Instant::now(), self.gpu.region_of(pairs)?, pairs.pair_count()?);
-        let through_host = || {
-            let mut answer = self.compare(pairs.to_vec()?.as_chunks().0, want)?.upload(&self.gpu)?;
-            answer
-                .report
-                .notes
-                .push("the pairs went through the host, which holds some of the records".into());
-            answer.report.seconds = start.elapsed().as_secs_f64();
-            Ok(answer)
-        };
-        if self.sheet.is_none() || !self.long_fields.is_empty() {
-            return through_host();
-        }
-        let (mut call, raw) = (Call::begin(&self.gpu)?, matches!(want, Want::Raw));
-        let widths = [self.records.fields().len(), usize::from(!raw), usize::from(!raw)];
-        let sizes = widths.map(|width| (4 * count * width) as u64);
-        Limit::Buffer.check("the answer", sizes[0], self.gpu.limits().max_buffer_bytes)?;
-        let mut blocks = call.allocate(&[sizes[0], sizes[1], sizes[2], 0], true)?;
-        let mut run = self.run(call, count, Source::Device(self.records), want)?;
-        for (batch, range) in run.plan.batches.ranges().enumerate() {
-            let (first, bytes) = (4 * range.start as u64, 4 * range.len() as u64);
-            let to = run.buffers.get(Slot::Scores, batch).part(0, 2 * bytes);
-            run.call.copy(from.part(2 * first, 2 * bytes), to)?;
-            run.launch(batch)?;
-            let scores = outputs(&run.plan, run.buffers.get(Slot::Scores, batch), batch);
-            for ((from, block), width) in
-                scores.into_iter().zip(&blocks).zip(widths).filter(|(_, width)| *width > 0)
-            {
-                run.call.copy(from, block.region().part(first * width as u64, from.bytes))?;
-            }
-        }
-        let mut missing = [0; 4];
-        if count > 0 {
-            let flag = run.buffers.get(Slot::Book, 0).part(4 * book::MISSING_RECORD as u64, 4);
-            run.call.download(flag, &mut missing, Order::AfterLaunches)?;
-        }
-        let (plan, report) = run.report(sizes.iter().sum())?;
-        drop(run);
-        if missing != [0; 4] {
-            // The host's check names the pair.
-            return through_host();
-        }
-        // Raw measures lie where the levels would.
-        blocks.swap(0, if raw { 3 } else { 0 });
-        let mut next = || blocks.remove(0);
-        let (levels, weights) = (self.gpu.lend(next()), self.gpu.lend(next()));
-        let (probabilities, raw) = (self.gpu.lend(next()), self.gpu.lend(next()));
-        Ok(Compared { levels, weights, probabilities, raw, plan, report })
-    }
 }

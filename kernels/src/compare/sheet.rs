@@ -126,7 +126,7 @@ impl Cell {
     }
 
     pub fn least_edits(&self, other: Cell) -> u32 {
-        (self.unmatched(other) + self.apart(other) + 1) / 2
+        (self.unmatched(other) + self.apart(other) + 1) >> 1
     }
 
     fn apart(&self, other: Cell) -> u32 {
