@@ -5,7 +5,7 @@ use tilewright::{
     link::{Kind, Linker, Settings, Table, link},
     *,
 };
-use tilewright_tests::compare::people::People;
+use tilewright_tests::compare::people::{People, words};
 
 fn cpu() -> Engine {
     Engine::open(BackendKind::Cpu, &Options::default()).unwrap()
@@ -30,9 +30,10 @@ fn ignoring(columns: &[&str]) -> Settings {
 #[test]
 fn it_finds_duplicates_at_any_size_and_with_few_columns() {
     let few = ["email", "postcode", "sex", "region", "trade"];
+    let names = ["born", "postcode", "sex", "region", "trade"];
     // The largest is trained on samples.
     for (count, ignored, least) in
-        [(60, &[][..], 0.95), (2000, &[], 0.98), (20_000, &[], 0.98), (4000, &few, 0.9)]
+        [(60, &[][..], 0.95), (2000, &[], 0.98), (20_000, &[], 0.98), (4000, &few, 0.9), (2000, &names, 0.6)]
     {
         let people = People::new(count, 2);
         let (_, matches) = link(&cpu(), table(&people, 0..count), None, &ignoring(ignored)).unwrap();
@@ -135,9 +136,12 @@ fn each_column_gets_a_comparison_that_suits_it() {
 #[test]
 fn households_are_pointed_out() {
     let mut people = People::new(3000, 8);
+    // Nobody is recorded twice, and each two records share a surname, an address and a postcode.
+    people.columns[0] = words(3000, 5..=9, 1);
+    people.columns[2] = words(3000, 5..=9, 2);
     for column in [1, 3, 4] {
-        (0..1500)
-            .for_each(|home| people.columns[column][2 * home + 1] = people.columns[column][2 * home].clone());
+        people.columns[column] =
+            words(1500, 6..=9, 2 + column as u64).into_iter().cycle().take(3000).collect();
     }
     let mut linker = Linker::new(table(&people, 0..3000), None, &ignoring(&["region", "trade"])).unwrap();
     linker.train(&cpu()).unwrap();

@@ -88,7 +88,7 @@ SAVED = {
     "a title": lambda: 'Members, by id\n"Exported 2 May";;\n\n' + text(),
     "a separator line": lambda: "sep=;\n" + text(delimiter=";"),
     "empty last columns": lambda: text().replace("\n", ",,\n"),
-    "the header again": lambda: text().replace("\nq0,", "\n" + ",".join(HEADER) + "\nq0,"),
+    "the header again": lambda: text().replace("\nq0,", "\n" + ",".join(HEADER).upper() + "\nq0,"),
     "capitals": lambda: text().upper().replace("\nP", "\np").replace("\nQ", "\nq"),
     "decomposed letters": lambda: text().replace("é", "e\u0301"),
     "NA for blanks": lambda: text().replace(",,", ",NA,"),
@@ -97,6 +97,11 @@ SAVED = {
     "month first": lambda: text(date=lambda date: f"{date.month}/{date.day}/{date.year}"),
     "points": spelled("%d.%m.%Y"),
     "eight digits": spelled("%Y%m%d"),
+    "eight digits, day first": spelled("%d%m%Y"),
+    "SAS dates": spelled("%d%b%Y"),
+    "day numbers among dates": lambda: text(
+        date=lambda date: f"{(date - datetime.date(1899, 12, 30)).days}.0" if date.day % 2 else date
+    ),
     "month names": spelled("%B %d, %Y"),
     "short month names": spelled("%d-%b-%Y"),
     "midnight": spelled("%Y-%m-%dT00:00:00"),
@@ -128,7 +133,7 @@ def test_a_saved_spec_gives_the_same_pairs_and_can_be_edited(tilewright):
     assert Path("again.toml").read_text() == saved and tomllib.loads(saved)["version"] == 1
 
     Path("spec.toml").write_text(
-        '[[field]]\ncolumn = "born"\nmeasure = "date"\nthresholds = [0, 31]\n'
+        '[[field]]\ncolumn = "born"\nmeasure = "date"\n'
         '[[field]]\ncolumn = "surname"\nmeasure = "osa"\nthresholds = [1]\nm = [0.25, 0.75]\n'
     )
     assert link(tilewright, text(), "--spec", "spec.toml")[0][4:] == ["born_level", "surname_level"]
@@ -187,6 +192,31 @@ def test_the_order_of_dates_can_be_given(tilewright):
     assert len(link(tilewright, early_days(), "--dates", "dmy")) == 1 + TWICE
 
 
+def test_the_order_given_does_not_override_a_file_that_shows_its_own(tilewright):
+    rows = [[*row[:3], row[3].replace(day=row[3].day % 12 + 1), *row[4:]] for row in people()]
+    rows[100][3] = datetime.date(1980, 1, 31)
+    Path("right.csv").write_text(
+        text(rows[200:], date=lambda date: date.strftime("%m/%d/%Y")), encoding="utf-8"
+    )
+    left = text(rows[:200], date=lambda date: date.strftime("%d/%m/%Y"))
+    assert [pair[6] for pair in link(tilewright, left, "right.csv", "--dates", "mdy")[1:]] == ["5"] * TWICE
+
+
+def test_times_of_day_tell_records_apart(tilewright):
+    rng = random.Random(2)
+    rows = [
+        f"2024-05-01 {n // 40:02}:{n % 40:02}:{rng.randrange(60):02},{rng.randrange(10**5) / 100}"
+        for n in range(400)
+    ]
+    table = "id,at,amount\n" + "".join(f"{n},{row}\n" for n, row in enumerate(rows + rows[:50]))
+    assert [pair[:2] for pair in link(tilewright, table)[1:]] == [[str(n), str(400 + n)] for n in range(50)]
+
+
+def test_a_level_that_training_never_saw_is_no_evidence(tilewright):
+    link(tilewright, text(date=lambda date: date.replace(year=2024, month=3, day=date.day % 28 + 1)))
+    assert tilewright.report["fields"][2]["levels"][-1]["weight"] <= 0.01
+
+
 BAD = {
     "a repeated id": (
         lambda: "Title\n\n" + text().replace("\np7,", "\n\np3,"),
@@ -205,6 +235,7 @@ BAD = {
     "a column in one file only": (text, ["other.csv"], "other.csv, line 1: there is no column `first name`"),
     "a short row": (lambda: text() + "z,Ann\n", [], "line 262: this row has 2 cells"),
     "an open quote": (lambda: 'id,a\n1,x\n2,"y\n3,z\n', [], "line 3: a quote opens here and is not closed"),
+    "stray quotes": (lambda: 'id,a,b\n1,x,"tall\n2,y,z\n3,w,5 11"\n', [], "line 2: a quote opens here"),
     "ambiguous dates": (early_days, [], "in `born` can be read in more than one order"),
     "dates in two orders": (
         lambda: text(date=lambda date: date.strftime("%d/%m/%Y" if date.year % 2 else "%m/%d/%Y")),

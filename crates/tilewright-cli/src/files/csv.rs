@@ -121,6 +121,19 @@ pub fn read_table(path: &Path, id: &str) -> Result<(Table, Vec<String>)> {
     Ok((table, ids))
 }
 
+fn is_header(row: &StringRecord, header: &StringRecord) -> bool {
+    // The first test spares nearly every row the second.
+    let letters = |name: &str| {
+        name.bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .map(|byte| byte.to_ascii_lowercase())
+            .collect::<Vec<_>>()
+    };
+    row.len() == header.len()
+        && letters(&row[0]) == letters(&header[0])
+        && row.iter().zip(header).all(|(cell, name)| same_name(cell.trim_start_matches('\u{FEFF}'), name))
+}
+
 /// The table, and the lines of its header and of each record.
 fn parse(text: &str, id: &str) -> Result<(Table, u64, Vec<u64>)> {
     let (start, separator) = find_header(text, id)?;
@@ -142,7 +155,7 @@ fn parse(text: &str, id: &str) -> Result<(Table, u64, Vec<u64>)> {
         counted = first;
         let cells = || row.iter().map(str::trim);
         // An empty row, or the header again where two files were joined.
-        if cells().all(str::is_empty) || cells().map(|cell| cell.trim_start_matches('\u{FEFF}')).eq(&header) {
+        if cells().all(str::is_empty) || is_header(&row, &header) {
             continue;
         }
         let fits = row.len() >= named && cells().skip(header.len()).all(str::is_empty);
@@ -152,6 +165,12 @@ fn parse(text: &str, id: &str) -> Result<(Table, u64, Vec<u64>)> {
             row.len(),
             header.len()
         );
+        // Two stray quotes make one valid cell of all the rows between them.
+        let is_row = |text: &str| {
+            header.len() > 2 && text.bytes().filter(|&byte| byte == separator).count() == header.len() - 1
+        };
+        let swallows = |cell: &str| cell.contains('\n') && cell.lines().skip(1).all(is_row);
+        ensure!(!cells().any(swallows), "line {line}: a quote opens here and takes in the rows below it");
         let padded = cells().chain(std::iter::repeat(""));
         columns.iter_mut().zip(padded).for_each(|(column, cell)| column.push(cell.to_owned()));
         lines.push(line);

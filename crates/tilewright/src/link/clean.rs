@@ -30,19 +30,25 @@ fn is_decimal(value: &str, point: char) -> bool {
     !whole.is_empty() && whole.bytes().chain(places.bytes()).all(|byte| byte.is_ascii_digit())
 }
 
-/// The decimal point, if every value is a plain decimal. A comma is one unless it could be marking thousands.
-pub fn decimal_point(values: &[String]) -> Option<char> {
-    let all = |point| values.iter().all(|value| value.is_empty() || is_decimal(value, point));
+/// A comma if more values are decimals with one, and it cannot be marking thousands; else a point.
+fn decimal_point(values: &[String]) -> char {
+    let with = |point| values.iter().filter(move |value| value.contains(point) && is_decimal(value, point));
     let not_thousands = |value: &String| {
         value.split_once(',').is_some_and(|(whole, places)| whole.len() > 3 || places.len() != 3)
     };
-    ['.', ','].into_iter().find(|&point| all(point) && (point == '.' || values.iter().any(not_thousands)))
+    if with(',').any(not_thousands) && with(',').count() > with('.').count() { ',' } else { '.' }
+}
+
+/// Whether every value is blank or a plain decimal, all with the same point.
+pub fn are_decimals(values: &[String]) -> bool {
+    let all = |point| values.iter().all(|value| value.is_empty() || is_decimal(value, point));
+    all('.') || (all(',') && decimal_point(values) == ',')
 }
 
 /// Writes plain decimals with a point, and with no zeros after their last place.
 pub fn respell_numbers(values: &mut [String]) {
-    let Some(point) = decimal_point(values) else { return };
-    for value in values.iter_mut().filter(|value| value.contains(point)) {
+    let point = decimal_point(values);
+    for value in values.iter_mut().filter(|value| value.contains(point) && is_decimal(value, point)) {
         *value = value.replace(point, ".").trim_end_matches('0').trim_end_matches('.').to_owned();
     }
 }

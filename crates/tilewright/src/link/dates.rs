@@ -23,6 +23,9 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
+/// A smaller number may be a year, unless it stands among counts of days.
+const SURE_SERIAL: i32 = 10_000;
+
 /// The order of day, month and year in dates that do not show it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DateOrder {
@@ -56,14 +59,26 @@ struct Written {
     long_year: bool,
 }
 
+/// What stands before a time of day, and that time, if there is one.
+fn split_time(value: &str) -> (&str, &str) {
+    let gap = value.find(':').and_then(|colon| value[..colon].rfind([' ', 't']));
+    gap.map_or((value, ""), |gap| (&value[..gap], &value[gap + 1..]))
+}
+
 impl Written {
-    /// Reads a tidied value. A time of day after the date is left out.
+    /// Reads a tidied value, and leaves out any time of day.
     fn read(value: &str) -> Option<Self> {
-        let date =
-            value.find(':').map_or(Some(value), |colon| Some(&value[..value[..colon].rfind([' ', 't'])?]))?;
+        let date = split_time(value).0;
+        let date = date.strip_suffix(".0").filter(|_| date.len() == 10).unwrap_or(date);
         let mut parts = date.split(['-', '/', '.', ',', ' ']).filter(|part| !part.is_empty());
         let parts = match [(); 4].map(|()| parts.next()) {
-            [Some(all), None, ..] if all.len() == 8 && all.is_ascii() => [&all[..4], &all[4..6], &all[6..]],
+            [Some(all), None, ..] if all.is_ascii() => match (all.len(), all.get(4..6)) {
+                // No month looks like the start of a year.
+                (8, Some("17" | "18" | "19" | "20")) => [&all[..2], &all[2..4], &all[4..]],
+                (8, _) => [&all[..4], &all[4..6], &all[6..]],
+                (7 | 9, _) => [&all[..2], &all[2..5], &all[5..]],
+                _ => return None,
+            },
             [Some(a), Some(b), Some(c), None] => [a, b, c],
             _ => return None,
         };
@@ -89,9 +104,14 @@ impl Written {
         Some(Self { numbers: [a.0, b.0, c.0], shown, long_year: a.1 == 4 || c.1 == 4 })
     }
 
-    /// Reads a spreadsheet's count of days.
-    fn read_serial(value: &str) -> Option<Self> {
-        let days = value.parse().ok().filter(|days| (61..100_000).contains(days))?;
+    /// Reads a spreadsheet's count of days, if it is at least `least`.
+    fn read_serial(value: &str, least: i32) -> Option<Self> {
+        let days = value
+            .strip_suffix(".0")
+            .unwrap_or(value)
+            .parse()
+            .ok()
+            .filter(|days| (least..100_000).contains(days))?;
         let date = civil::date(1899, 12, 30).checked_add(Span::new().days::<i32>(days)).ok()?;
         let numbers = [date.year() as u16, date.month() as u16, date.day() as u16];
         Some(Self { numbers, shown: Some(DateOrder::Ymd), long_year: true })
@@ -120,7 +140,7 @@ pub fn are_dates(values: &[&str], column: &str) -> bool {
     let name = column.to_lowercase();
     let named = ["date", "dob", "born", "birth"].iter().any(|word| name.contains(word));
     let read = |value: &str| {
-        Written::read(value).or_else(|| Written::read_serial(value).filter(|_| named && value.len() == 5))
+        Written::read(value).or_else(|| Written::read_serial(value, SURE_SERIAL).filter(|_| named))
     };
     let is_date = |date: Written| DateOrder::ALL.into_iter().any(|order| date.is_valid(order));
     5 * values.iter().filter(|value| read(value).is_some_and(is_date)).count() > 3 * values.len()
@@ -158,23 +178,26 @@ fn order_of(
     };
     let (place, value) = (origin.record(at), &values[at]);
     Err(Error::Input(format!(
-        "{place}: `{value}` in `{column}` {problem}; give the order of dates: dmy, mdy or ymd"
+        "{place}: `{value}` in `{column}` {problem}; give the order of dates (dmy, mdy or ymd), or ignore the column"
     )))
 }
 
-/// Rewrites the dates of one column in each table. If a table's years lack their century, all lose it.
+/// Rewrites the dates of one column in each table. If a table's years lack their century, all lose
+/// it. Times of day stay if `times` are wanted and they vary in every table.
 pub fn respell(
     tables: &mut [Vec<String>],
     origins: &[Origin],
     column: &str,
     given: Option<DateOrder>,
+    times: bool,
 ) -> Result<()> {
     let read = |values: &Vec<String>| {
-        let filled = || values.iter().filter(|value| !value.is_empty());
-        let serials = 2 * filled().filter(|value| value.len() == 5).count() > filled().count();
+        let serials =
+            values.iter().filter(|value| Written::read_serial(value, SURE_SERIAL).is_some()).count();
+        let least = if 4 * serials > values.len() { 61 } else { SURE_SERIAL };
         values
             .iter()
-            .map(|value| if serials { Written::read_serial(value) } else { Written::read(value) })
+            .map(|value| Written::read(value).or_else(|| Written::read_serial(value, least)))
             .collect()
     };
     let dates: Vec<Vec<_>> = tables.iter().map(read).collect();
@@ -182,6 +205,11 @@ pub fn respell(
         20 * dates.iter().flatten().filter(|date| !date.long_year).count() > dates.iter().flatten().count()
     };
     let centuries = !dates.iter().any(short_years);
+    let vary = |values: &Vec<String>| {
+        let mut times = values.iter().map(|value| split_time(value).1).filter(|time| !time.is_empty());
+        times.next().is_some_and(|first| times.any(|time| time != first))
+    };
+    let times = times && tables.iter().all(vary);
     for ((values, dates), origin) in tables.iter_mut().zip(&dates).zip(origins) {
         if let Some(at) =
             values.iter().position(|value| !value.is_empty()).filter(|_| dates.iter().all(Option::is_none))
@@ -192,12 +220,16 @@ pub fn respell(
                 values[at]
             )));
         }
-        let order = given.map_or_else(|| order_of(dates, values, origin, column), Ok)?;
+        let order = order_of(dates, values, origin, column).or_else(|error| given.ok_or(error))?;
         for (value, date) in values.iter_mut().zip(dates) {
             let Some(date) = date.filter(|date| date.long_year || !centuries) else { continue };
             let [year, month, day] = date.date(order);
             // 2000 to 2099 has a leap year wherever any century does.
-            *value = format!("{:04}-{month:02}-{day:02}", if centuries { year } else { 2000 + year % 100 });
+            let date = format!("{:04}-{month:02}-{day:02}", if centuries { year } else { 2000 + year % 100 });
+            *value = match split_time(value).1 {
+                time if times && !time.is_empty() => format!("{date} {time}"),
+                _ => date,
+            };
         }
     }
     Ok(())

@@ -10,7 +10,10 @@ use super::{
     groups::Group,
     spec::Spec,
 };
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 use tilewright_core::{
     Result,
     compare::{Field, Pattern, Weights},
@@ -43,6 +46,8 @@ pub struct Model<'a> {
     pub u: ByLevel,
     /// Each level's share of all pairs.
     shares: ByLevel,
+    /// The most pairs that any sample had at each level.
+    seen: ByLevel,
     pub groups: Vec<Group>,
     /// The probability that a pair matches.
     pub prior: f64,
@@ -61,12 +66,13 @@ impl<'a> Model<'a> {
         let filled = seen.iter().map(|seen| seen.iter().sum::<f64>() / all.pairs.max(1.0)).collect();
         let u = seen.iter().map(|seen| normalised(seen.iter().map(|count| count + 0.5))).collect::<ByLevel>();
         let guess: ByLevel = fields.iter().map(guess).collect();
-        let groups = Group::find(all, &like, reference);
+        let groups = Group::find(all, fields, reference);
         let mut model = Self {
             given,
             m: guess.clone(),
             shares: u.clone(),
             u,
+            seen,
             groups,
             prior: reference,
             reference,
@@ -74,8 +80,7 @@ impl<'a> Model<'a> {
             filled,
         };
         model.observe(all);
-        // One field alone fits any split into matches and others equally well.
-        for _ in 0..if fields.len() > 1 { 30 } else { 0 } {
+        for _ in 0..if model.is_guess() { 0 } else { 30 } {
             let odds = model.odds(all, model.prior);
             let shares: Vec<_> = odds.iter().map(|odds| 1.0 / (1.0 + (-odds).exp())).collect();
             let matches: f64 =
@@ -84,6 +89,20 @@ impl<'a> Model<'a> {
             model.prior = ((matches + 0.5) / (all.pairs + 0.5 / reference)).min(0.5);
         }
         model
+    }
+
+    /// Whether fewer than two fields or groups have a rare level. One alone fits any split into
+    /// matches and others equally well.
+    pub fn is_guess(&self) -> bool {
+        let telling = (0..self.shares.len())
+            .filter(|&field| self.shares[field].last().is_some_and(|&share| share < 0.2));
+        let unit = |field| {
+            self.groups
+                .iter()
+                .find(|group| group.fields.contains(&field))
+                .map_or(field, |group| group.fields[0])
+        };
+        telling.map(unit).collect::<BTreeSet<_>>().len() < 2
     }
 
     fn keep_given(&mut self) {
@@ -127,6 +146,11 @@ impl<'a> Model<'a> {
     /// Raises u to what `counts` show. A smaller sample may have missed the rarest levels.
     fn observe(&mut self, counts: &Counts) {
         let seen = counts.sum(&self.u, |_, _, _| 1.0);
+        self.seen
+            .iter_mut()
+            .flatten()
+            .zip(seen.iter().flatten())
+            .for_each(|(most, seen)| *most = most.max(*seen));
         for ((shares, seen), filled) in self.shares.iter_mut().zip(seen).zip(&self.filled) {
             let pairs = (counts.pairs * filled).max(1.0);
             shares.iter_mut().zip(seen).for_each(|(share, seen)| *share = share.max(seen / pairs).min(1.0));
@@ -207,6 +231,15 @@ impl<'a> Model<'a> {
     /// Takes the matches out of u, which has been a share of all pairs so far.
     pub fn set_matches_apart(&mut self) {
         self.take_u(self.prior, LEEWAY);
+        // A level that was hardly seen owes its weight to smoothing. Other tables may reach it.
+        for ((u, m), seen) in self.u.iter_mut().zip(&self.m).zip(&self.seen) {
+            let mut stricter = f64::INFINITY;
+            for level in (0..u.len()).rev() {
+                let most = if level == 0 { stricter.min(1.0) } else { stricter };
+                u[level] = if seen[level] < 5.0 { u[level].max(m[level] / most).min(1.0) } else { u[level] };
+                stricter = stricter.min(m[level] / u[level]);
+            }
+        }
     }
 
     /// The model under the reference prior.

@@ -7,14 +7,15 @@
 use super::counts::{ByLevel, Counts, known};
 use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use tilewright_core::compare::Field;
 
 /// Two fields go together if they agree together this many times as often as chance allows,
-const LIFT: f64 = 4.0;
-/// in this many times as many pairs as most two fields do, which is down to the matches,
+const LIFT: f64 = 3.0;
+/// and in this many times as many pairs as matches explain.
 const OVER_USUAL: f64 = 3.0;
-/// and in at least this many pairs for each record.
-const PER_RECORD: f64 = 2.0;
+/// Matches are close in two fields at most this many times as often as they are equal in both.
+const CLOSE_OVER_EQUAL: f64 = 4.0;
 
 /// Some fields that go together.
 pub struct Group {
@@ -25,15 +26,23 @@ pub struct Group {
     shares: BTreeMap<Vec<u8>, f64>,
 }
 
-/// The largest share of pairs in which two fields reach some levels together beyond chance, or
-/// `None` if they agree too often for that to show.
-fn excess(all: &Counts, [f, g]: [usize; 2], like: &ByLevel) -> Option<f64> {
-    let mut at_least = vec![vec![0.0; like[g].len()]; like[f].len()];
+/// The shares of pairs in which two fields agree together beyond chance.
+struct Excess {
+    fields: [usize; 2],
+    /// At the levels where that is largest.
+    close: f64,
+    /// Where both are equal.
+    equal: f64,
+}
+
+/// `None` if the two agree too often for an excess to show.
+fn excess(all: &Counts, [f, g]: [usize; 2], fields: &[Field]) -> Option<Excess> {
+    let mut at_least = vec![vec![0.0; fields[g].levels() - 1]; fields[f].levels() - 1];
     for pattern in all.patterns.iter().filter(|pattern| pattern.levels[f] > 0 && pattern.levels[g] > 0) {
         at_least[usize::from(pattern.levels[f]) - 1][usize::from(pattern.levels[g]) - 1] +=
             pattern.count as f64;
     }
-    let mut above = vec![0.0; like[g].len()];
+    let mut above = vec![0.0; fields[g].levels() - 1];
     for row in at_least.iter_mut().rev() {
         let mut beyond = 0.0;
         for (count, above) in row.iter_mut().zip(&mut above).rev() {
@@ -43,32 +52,46 @@ fn excess(all: &Counts, [f, g]: [usize; 2], like: &ByLevel) -> Option<f64> {
         }
     }
     let total = at_least[0][0];
-    let rarest = at_least[at_least.len() - 1][0].max(at_least[0][like[g].len() - 1]);
-    let beyond = |row: &Vec<f64>| {
-        let cells = row.iter().zip(&at_least[0]).map(|(&seen, theirs)| (seen, row[0] * theirs / total));
-        cells
-            .filter(|&(seen, chance)| seen > LIFT * chance + 10.0)
-            .map(|(seen, chance)| (seen - chance) / total)
-            .fold(0.0, f64::max)
+    let beyond = |[ours, theirs]: [usize; 2]| {
+        let (seen, chance) = (at_least[ours][theirs], at_least[ours][0] * at_least[0][theirs] / total);
+        if seen > LIFT * chance + 10.0 { (seen - chance) / total } else { 0.0 }
     };
-    (LIFT * rarest < total).then(|| at_least.iter().map(beyond).fold(0.0, f64::max))
+    let [ours, theirs] = [f, g].map(|field| fields[field].levels() - 2);
+    let levels = (0..=ours).flat_map(|ours| (0..=theirs).map(move |theirs| [ours, theirs]));
+    (LIFT * at_least[ours][0].max(at_least[0][theirs]) < total).then(|| Excess {
+        fields: [f, g],
+        close: levels.map(beyond).fold(0.0, f64::max),
+        equal: beyond([f, g].map(|field| fields[field].gaps().len())),
+    })
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len().saturating_sub(1) / 2).copied().unwrap_or(0.0)
 }
 
 impl Group {
     /// The groups among `all` the patterns of a sample. `reference` is the prior of one match for each record.
-    pub fn find(all: &Counts, like: &ByLevel, reference: f64) -> Vec<Self> {
-        let twos = (0..like.len()).into_par_iter().flat_map_iter(|f| (0..f).map(move |g| [f, g]));
-        let mut excesses: Vec<_> = twos.filter_map(|two| Some((excess(all, two, like)?, two))).collect();
-        excesses.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let usual = excesses.get(excesses.len().saturating_sub(1) / 2).map_or(0.0, |median| median.0);
-        let mut sets = UnionFind::new(like.len());
-        for (_, [f, g]) in excesses
-            .into_iter()
-            .filter(|(excess, _)| *excess > (OVER_USUAL * usual).max(PER_RECORD * reference))
-        {
+    pub fn find(all: &Counts, fields: &[Field], reference: f64) -> Vec<Self> {
+        let twos = (0..fields.len()).into_par_iter().flat_map_iter(|f| (0..f).map(move |g| [f, g]));
+        let excesses: Vec<_> = twos.filter_map(|two| excess(all, two, fields)).collect();
+        // Matches give every two fields about the same excess, unless a field is noise even in a
+        // match. So the median tells them: over all fields, or over those that show any excess.
+        let usual = |counts: &dyn Fn(&usize) -> bool| {
+            let twos = || excesses.iter().filter(|two| two.fields.iter().all(counts));
+            median(twos().map(|two| two.close)).min(CLOSE_OVER_EQUAL * median(twos().map(|two| two.equal)))
+        };
+        let live: HashSet<_> =
+            excesses.iter().filter(|two| two.close > 0.0).flat_map(|two| two.fields).collect();
+        let among_live =
+            (OVER_USUAL * usual(&|field| live.contains(field))).clamp(0.25 * reference, 2.0 * reference);
+        let least = (OVER_USUAL * usual(&|_| true)).max(among_live);
+        let mut sets = UnionFind::new(fields.len());
+        for Excess { fields: [f, g], .. } in excesses.into_iter().filter(|two| two.close > least) {
             sets.union(f, g);
         }
-        let members = |root| (0..like.len()).filter(|&field| sets.find(field) == root).collect::<Vec<_>>();
+        let members = |root| (0..fields.len()).filter(|&field| sets.find(field) == root).collect::<Vec<_>>();
         let group = |fields: Vec<usize>| {
             let mut nulls = BTreeMap::new();
             for pattern in &all.patterns {
@@ -77,7 +100,7 @@ impl Group {
             }
             Self { fields, nulls, shares: BTreeMap::new() }
         };
-        (0..like.len()).map(members).filter(|fields| fields.len() > 1).map(group).collect()
+        (0..fields.len()).map(members).filter(|fields| fields.len() > 1).map(group).collect()
     }
 
     /// Learns from `counts` how common each combination of levels is, at least.

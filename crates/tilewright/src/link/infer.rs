@@ -1,13 +1,12 @@
 //! Chooses each column's comparison from its values alone.
 
 use super::{
-    clean::{decimal_point, respell_numbers},
-    dates::{self, DateOrder},
-    spec::{FieldSpec, Kind, rounded},
-    table::Origin,
+    clean::are_decimals,
+    dates,
+    spec::{FieldSpec, Kind, rounded, usual_thresholds},
 };
 use foldhash::HashMap;
-use tilewright_core::{Result, compare::Measure};
+use tilewright_core::compare::Measure;
 
 /// Values that the choice of a measure looks at.
 const SAMPLE: usize = 5000;
@@ -20,27 +19,11 @@ fn sample(tables: &[Vec<String>]) -> Vec<&str> {
     filled().step_by(filled().count().div_ceil(SAMPLE).max(1)).collect()
 }
 
-/// Respells the tidied values of one column in each table as its `kind` asks.
-pub fn respell(
-    tables: &mut [Vec<String>],
-    kind: Kind,
-    origins: &[Origin],
-    column: &str,
-    order: Option<DateOrder>,
-) -> Result<()> {
-    match kind {
-        Kind::Text => {}
-        Kind::Date => dates::respell(tables, origins, column, order)?,
-        Kind::Number => tables.iter_mut().for_each(|values| respell_numbers(values)),
-    }
-    Ok(())
-}
-
 /// What the tidied values of a column are.
 pub fn kind(column: &str, tables: &[Vec<String>]) -> Kind {
     match () {
         () if tables.chunks(1).any(|table| dates::are_dates(&sample(table), column)) => Kind::Date,
-        () if tables.iter().all(|values| decimal_point(values).is_some()) => Kind::Number,
+        () if tables.iter().all(|values| are_decimals(values)) => Kind::Number,
         () => Kind::Text,
     }
 }
@@ -102,7 +85,7 @@ fn measure(values: &[&str], kind: Kind, distinct: usize, filled: usize) -> (Meas
         _ if length > 40 => {
             (Measure::Levenshtein, [0, length / 20, length / 8, length / 4].map(|edits| edits as f64).into())
         }
-        _ => (Measure::JaroWinkler, vec![1.0, 0.92, 0.88, 0.7]),
+        _ => (Measure::JaroWinkler, usual_thresholds(Measure::JaroWinkler).into()),
     }
 }
 

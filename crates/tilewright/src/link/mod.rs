@@ -58,6 +58,7 @@ pub struct Linker {
     spec: Spec,
     left_out: Vec<(String, &'static str)>,
     groups: Vec<Vec<usize>>,
+    guessed: bool,
 }
 
 impl Linker {
@@ -95,7 +96,7 @@ impl Linker {
         let differing: Vec<_> =
             fields.iter().enumerate().filter(mostly_differ).map(|(_, field)| field.column.as_str()).collect();
         let doubts = [
-            (fields.len() == 1).then(|| "one column is too little to train a model on".to_owned()),
+            self.guessed.then(|| "training needs two independent columns that tell records apart, so the model is a guess".to_owned()),
             (!differing.is_empty()).then(|| {
                 format!(
                     "most matches differ in {}; if they are households or other groups, ignore the columns that a group shares, or raise the threshold",

@@ -2,15 +2,15 @@
 
 use super::{
     Linker, Settings, Table,
-    clean::tidy,
-    infer,
-    spec::{FieldSpec, Spec},
+    clean::{respell_numbers, tidy},
+    dates, infer,
+    spec::{FieldSpec, Kind, Spec},
     table::same_name,
 };
 use rayon::prelude::*;
 use tilewright_core::{
     Error, Result,
-    compare::{Blocks, Field, Records},
+    compare::{Blocks, Field, Measure, Records},
 };
 
 /// One column in each table.
@@ -71,7 +71,14 @@ impl Linker {
         let clean = |(index, Column { name, tables, field }): (usize, &mut Column)| {
             tables.iter_mut().for_each(|values| values.par_iter_mut().with_min_len(1 << 12).for_each(tidy));
             let kind = given(name).map_or_else(|| infer::kind(name, tables), FieldSpec::implied_kind);
-            infer::respell(tables, kind, &origins, name, settings.dates)?;
+            match kind {
+                Kind::Text => {}
+                Kind::Date => {
+                    let times = given(name).is_none_or(|field| field.measure != Measure::Date);
+                    dates::respell(tables, &origins, name, settings.dates, times)?;
+                }
+                Kind::Number => tables.iter_mut().for_each(|values| respell_numbers(values)),
+            }
             *field = (index < compared)
                 .then(|| given(name).cloned().map_or_else(|| infer::field(name, tables, kind), Ok));
             Ok(())
@@ -123,6 +130,7 @@ impl Linker {
             spec: Spec { matches_per_record, ..Spec::new(specs) },
             left_out,
             groups: Vec::new(),
+            guessed: false,
         })
     }
 }

@@ -49,7 +49,7 @@ pub struct FieldSpec {
     pub kind: Kind,
     /// What is measured.
     pub measure: Measure,
-    /// As [`Field::new`] takes them.
+    /// As [`Field::new`] takes them. With none, the measure gets its usual ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub thresholds: Vec<f64>,
     /// As [`Field::with_bands`] takes them.
@@ -63,10 +63,22 @@ pub struct FieldSpec {
     pub u: Vec<f64>,
 }
 
+pub(super) fn usual_thresholds(measure: Measure) -> &'static [f64] {
+    match measure {
+        Measure::Equality => &[],
+        Measure::Jaro | Measure::JaroWinkler => &[1.0, 0.92, 0.88, 0.7],
+        Measure::Levenshtein | Measure::Osa => &[0.0, 1.0, 2.0, 3.0],
+        Measure::Numeric => &[0.0],
+        Measure::Date => &[0.0, 1.0, 31.0, 366.0],
+    }
+}
+
 impl FieldSpec {
     /// The field that it describes.
     pub fn field(&self) -> Result<Field> {
-        Field::new(&self.column, self.measure, &self.thresholds)?.with_bands(&self.bands)
+        let thresholds =
+            if self.thresholds.is_empty() { usual_thresholds(self.measure) } else { &self.thresholds };
+        Field::new(&self.column, self.measure, thresholds)?.with_bands(&self.bands)
     }
 
     pub(super) fn implied_kind(&self) -> Kind {
@@ -94,7 +106,10 @@ impl Spec {
             self.matches_per_record.is_none_or(|matches| matches > 0.0 && matches.is_finite()),
             "matches_per_record must be above 0".into(),
         )?;
-        for spec in &self.fields {
+        for (at, spec) in self.fields.iter().enumerate() {
+            let first =
+                self.fields[..at].iter().all(|earlier| !super::same_name(&earlier.column, &spec.column));
+            require(first, format!("the column `{}` has two fields", spec.column))?;
             let (column, levels) = (&spec.column, spec.field()?.levels() - 1);
             let fits = |shares: &Vec<f64>| {
                 shares.is_empty()

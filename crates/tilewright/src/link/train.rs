@@ -4,15 +4,15 @@ use super::{Linker, counts::Counts, fit::Model, spec::rounded};
 use std::collections::BTreeMap;
 use tilewright_core::{
     Backend, Result,
-    compare::{AllPairs, Blocks, Pattern, Records},
+    compare::{AllPairs, Blocks, Column, Field, Pattern, Records, layout},
 };
 
 /// Sure matches that are enough to train on.
 const ENOUGH: f64 = 5000.0;
 /// The likely matches that a screen keeps for training have at least this probability.
 const LIKELY: f64 = 0.05;
-/// Training screens this many pairs, or more if they are under an eighth of the job.
-const AFFORDABLE: u64 = 1 << 31;
+/// Rough operations that the first sample may cost.
+const AFFORDABLE: u64 = 1 << 36;
 
 impl Linker {
     /// About `pairs` of `out_of` pairs: the same records whenever they are asked for.
@@ -31,20 +31,38 @@ impl Linker {
         (self.records.select(keep), self.blocks.iter().map(|blocks| blocks.select(keep)).collect())
     }
 
+    /// The pairs of which every level is counted: fewer if texts are long, or if there are so many
+    /// patterns that nearly every pair has its own.
+    fn first_sample(&self) -> u64 {
+        let (fields, records) = (self.records.fields(), self.records.len());
+        let patterns: f64 = fields.iter().map(|field| field.levels() as f64).product();
+        let operations = |(field, column): (&Field, &Column)| {
+            let lengths = (0..records)
+                .step_by(records.div_ceil(1000).max(1))
+                .map(|record| column.value_of(record as u32).len.into());
+            let cost = |len: usize| {
+                layout::operations(field.measure(), len, true)
+                    * (len.div_ceil(layout::LONGEST).max(1) as u64).pow(2)
+            };
+            lengths.clone().map(cost).sum::<u64>() / lengths.count().max(1) as u64
+        };
+        let operations: u64 = fields.iter().zip(self.records.columns()).map(operations).sum();
+        (AFFORDABLE / operations.max(1)).clamp(1 << 12, if patterns < 1e8 { 1 << 25 } else { 1 << 19 })
+    }
+
     /// Fills in whatever the spec lacks of a model. The samples are the same on every backend.
     pub fn train(&mut self, backend: &dyn Backend) -> Result<()> {
         if self.spec.is_trained() {
             return Ok(());
         }
         let (all, fields) = (self.records.pair_count(), self.records.fields());
-        // With many fields, nearly every pair has a pattern of its own.
-        let mut pairs = if fields.len() <= 12 { 1 << 25 } else { 1 << 19 };
+        let mut pairs = self.first_sample();
         let swept = backend.compare_all(&self.sample(pairs, all).0, &AllPairs::histogram())?;
         let counts = Counts { patterns: swept.histogram, pairs: swept.compared as f64 };
         let mut model = Model::start(&self.spec, fields, &counts, self.prior(1.0));
         let mut sure = model.refine(&counts);
 
-        let most = all.min(AFFORDABLE.max(self.pair_count()? / 8));
+        let most = all.min((64 * pairs).max(self.pair_count()? / 8));
         while sure < ENOUGH && pairs < most {
             pairs = most.min(16 * pairs);
             let sample = self.sample(pairs, all).0;
@@ -55,6 +73,7 @@ impl Linker {
         }
 
         model.set_matches_apart();
+        self.guessed = model.is_guess();
         let Model { m, u, prior, groups, .. } = model;
         self.groups = groups.into_iter().map(|group| group.fields).collect();
         self.spec.matches_per_record.get_or_insert(rounded(prior * self.partners(), 4));
