@@ -112,14 +112,14 @@ impl<D: Driver> Comparer for GpuComparer<'_, D> {
         let (start, from, count) = (Instant::now(), self.gpu.region_of(pairs)?, pairs.pair_count()?);
         let through_host = || {
             let mut answer = self.compare(pairs.to_vec()?.as_chunks().0, want)?.upload(&self.gpu)?;
-            answer
-                .report
-                .notes
-                .push("the pairs went through the host, which holds some of the records".into());
+            answer.report.notes.extend(
+                (count > 0)
+                    .then(|| "the pairs went through the host, which holds some of the records".into()),
+            );
             answer.report.seconds = start.elapsed().as_secs_f64();
             Ok(answer)
         };
-        if self.sheet.is_none() || !self.long_fields.is_empty() {
+        if self.records.is_empty() || self.sheet.is_none() || !self.long_fields.is_empty() {
             return through_host();
         }
         let (mut call, raw) = (Call::begin(&self.gpu)?, matches!(want, Want::Raw));

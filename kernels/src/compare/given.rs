@@ -60,23 +60,26 @@ fn string(values: &Array<u32>, at: usize, length: u32, code: u32, rule: Rule) ->
     }
 }
 
+/// The sheet holds a record at least. A pair that names a missing one is flagged, and takes the first.
 #[cube]
 pub fn indexed(book: &mut Array<u32>, sheet: &Array<u32>, scores: &mut Array<u32>, args: PairArgs) {
     let pair = args.first + unit_number();
     if pair < args.end {
         let (left, right) = (scores[2 * pair] as usize, scores[2 * pair + 1] as usize);
-        if (left < args.lefts) & (right < args.rights) {
-            let mut sum = 0i32;
-            for field in 0..args.fields {
-                let a = Cell::at(sheet, left * args.fields + field);
-                let b = Cell::at(sheet, (args.right_start + right) * args.fields + field);
-                let word = judge(book, Rule::of(book, field), sheet, a, b, args.raw != 0);
-                scores[2 * args.pairs + pair * args.fields + field] = word;
-                sum += weight(book, field, word & 15);
-            }
-            write_score(scores, (2 + args.fields) * args.pairs + pair, sum, args);
-        } else {
+        let present = (left < args.lefts) & (right < args.rights);
+        if !present {
             book[MISSING_RECORD] = 1;
         }
+        let (left, right) =
+            (select(present, left, 0usize), select(present, args.right_start + right, 0usize));
+        let mut sum = 0i32;
+        for field in 0..args.fields {
+            let (a, b) =
+                (Cell::at(sheet, left * args.fields + field), Cell::at(sheet, right * args.fields + field));
+            let word = judge(book, Rule::of(book, field), sheet, a, b, args.raw != 0);
+            scores[2 * args.pairs + pair * args.fields + field] = word;
+            sum += weight(book, field, word & 15);
+        }
+        write_score(scores, (2 + args.fields) * args.pairs + pair, sum, args);
     }
 }

@@ -162,7 +162,7 @@ fn shapes() -> Vec<Case> {
         u: vec![vec![0.5, 0.2, 0.001, 0.2, 0.001, 0.3, 0.3]],
         ..Problem::new(vec![usual(JaroWinkler)], vec![texts(300, 3..=9, 1..=1).left.remove(0)], None)
     };
-    let blocks = |record: usize| (record % 11 > 0).then_some(if record % 3 == 1 { 0 } else { record % 97 });
+    let blocks = |record: usize| (record % 11 != 5).then_some(if record % 3 == 1 { 0 } else { record % 97 });
     let sparse = |runs: &super::Runs| runs.screen.examined < runs.screen.compared / 16;
     vec![
         Case::new("texts of 0 to 12 letters", || texts(240, 0..=12, 0..=1)),

@@ -49,6 +49,8 @@ pub struct Model<'a> {
     /// The most pairs that any sample had at each level.
     seen: ByLevel,
     pub groups: Vec<Group>,
+    /// Whether m is still the first guess, since the data bear out no other.
+    pub is_guess: bool,
     /// The probability that a pair matches.
     pub prior: f64,
     /// That of one match for each record.
@@ -74,13 +76,15 @@ impl<'a> Model<'a> {
             u,
             seen,
             groups,
+            is_guess: false,
             prior: reference,
             reference,
             guess,
             filled,
         };
         model.observe(all);
-        for _ in 0..if model.is_guess() { 0 } else { 30 } {
+        model.is_guess = model.independent_fields() < 2;
+        for _ in 0..if model.is_guess { 0 } else { 30 } {
             let odds = model.odds(all, model.prior);
             let shares: Vec<_> = odds.iter().map(|odds| 1.0 / (1.0 + (-odds).exp())).collect();
             let matches: f64 =
@@ -88,21 +92,30 @@ impl<'a> Model<'a> {
             model.take_m(&all.sum(&like, |index, _, _| shares[index]), 0.0);
             model.prior = ((matches + 0.5) / (all.pairs + 0.5 / reference)).min(0.5);
         }
+        // Pairs that are seldom equal in any rare field are alike for some other reason.
+        let equal = |field: usize| model.m[field][fields[field].gaps().len()..].iter().sum::<f64>();
+        if model.telling().all(|field| equal(field) < 0.25) {
+            (model.m, model.prior, model.is_guess) = (model.guess.clone(), reference, true);
+            model.keep_given();
+        }
         model
     }
 
-    /// Whether fewer than two fields or groups have a rare level. One alone fits any split into
-    /// matches and others equally well.
-    pub fn is_guess(&self) -> bool {
-        let telling = (0..self.shares.len())
-            .filter(|&field| self.shares[field].last().is_some_and(|&share| share < 0.2));
+    /// The fields whose best level is rare.
+    fn telling(&self) -> impl Iterator<Item = usize> {
+        (0..self.shares.len()).filter(|&field| self.shares[field].last().is_some_and(|&share| share < 0.2))
+    }
+
+    /// How many of those there are, counting a group as one. One alone fits any split into matches
+    /// and others equally well.
+    fn independent_fields(&self) -> usize {
         let unit = |field| {
             self.groups
                 .iter()
                 .find(|group| group.fields.contains(&field))
                 .map_or(field, |group| group.fields[0])
         };
-        telling.map(unit).collect::<BTreeSet<_>>().len() < 2
+        self.telling().map(unit).collect::<BTreeSet<_>>().len()
     }
 
     fn keep_given(&mut self) {
@@ -195,6 +208,7 @@ impl<'a> Model<'a> {
                         > CUT,
                 )
             });
+            self.is_guess &= sure.iter().filter(|sure| sure.iter().sum::<f64>() >= FEW).count() < sure.len();
             self.take_m(&sure, FEW);
         }
         let odds = self.odds(counts, self.reference);

@@ -96,7 +96,7 @@ impl Linker {
         let differing: Vec<_> =
             fields.iter().enumerate().filter(mostly_differ).map(|(_, field)| field.column.as_str()).collect();
         let doubts = [
-            self.guessed.then(|| "training needs two independent columns that tell records apart, so the model is a guess".to_owned()),
+            self.guessed.then(|| "the model is a guess: training needs matches, and two independent columns that tell records apart".to_owned()),
             (!differing.is_empty()).then(|| {
                 format!(
                     "most matches differ in {}; if they are households or other groups, ignore the columns that a group shares, or raise the threshold",

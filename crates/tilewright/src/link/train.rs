@@ -73,7 +73,7 @@ impl Linker {
         }
 
         model.set_matches_apart();
-        self.guessed = model.is_guess();
+        self.guessed = model.is_guess && self.spec.fields.iter().any(|field| field.m.is_empty());
         let Model { m, u, prior, groups, .. } = model;
         self.groups = groups.into_iter().map(|group| group.fields).collect();
         self.spec.matches_per_record.get_or_insert(rounded(prior * self.partners(), 4));
