@@ -256,19 +256,31 @@ impl<'a, 'records, const K: usize> Task<'a, 'records, K> {
                 });
             }
         }
+        let mut different = [0; K];
+        (0..rules.len()).map(place).for_each(|(word, shift)| different[word] |= 1 << shift);
+        let all_pass = self.slot(different).passes;
         for (keys, left) in keys.chunks(width).zip(strip.lefts.clone()) {
             let run = pairing.run(left, strip);
             self.examined += run.len() as u64;
-            for (&key, &right) in keys[run.start - strip.rights.start..].iter().zip(&order[run]) {
-                self.note([order[left], right], key);
+            // Most pairs differ in every field, and those are counted in bulk.
+            let (row, mut differing) = (&keys[run.start - strip.rights.start..][..run.len()], 0);
+            for (keys, rights) in row.chunks(16).zip(order[run].chunks(16)) {
+                if !all_pass && keys.iter().fold(true, |all, key| all & (*key == different)) {
+                    differing += keys.len() as u64;
+                } else {
+                    for (&key, &right) in keys.iter().zip(rights) {
+                        self.note([order[left], right], key);
+                    }
+                }
             }
+            self.slot(different).count += differing;
         }
         self.keys = keys;
     }
 
-    /// Counts a pair, and keeps it if it reaches the threshold.
+    /// The slot that counts `key`, taken from another key if need be.
     #[inline(always)]
-    fn note(&mut self, pair: [u32; 2], key: [u32; K]) {
+    fn slot(&mut self, key: [u32; K]) -> &mut Slot<K> {
         let hash =
             key.iter().fold(0u32, |hash, word| (hash.rotate_left(15) ^ word).wrapping_mul(0x9E37_79B1));
         let slot = &mut self.cache[(hash >> (32 - CACHE.ilog2())) as usize];
@@ -277,6 +289,13 @@ impl<'a, 'records, const K: usize> Task<'a, 'records, K> {
             let weight = self.job.weights.sum(Findings::levels(&key, self.job.rules.len()));
             *slot = Slot { key, passes: weight >= self.job.threshold, count: 0 };
         }
+        slot
+    }
+
+    /// Counts a pair, and keeps it if it reaches the threshold.
+    #[inline(always)]
+    fn note(&mut self, pair: [u32; 2], key: [u32; K]) {
+        let slot = self.slot(key);
         slot.count += 1;
         if slot.passes {
             self.passed.push((pair, key));

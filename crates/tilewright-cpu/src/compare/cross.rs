@@ -62,6 +62,13 @@ impl Cross<'_> {
                 }
             }
             let lanes = Lanes::new(&masks, patterns);
+            // A text of any other length is too many edits from every pattern.
+            let (lengths, widest) = (
+                patterns[..panel.len()].iter().map(|pattern| pattern.len()),
+                self.rule.widest.min(LONGEST as u64) as usize,
+            );
+            let near = lengths.clone().min().unwrap_or(0).saturating_sub(widest)
+                ..=lengths.max().unwrap_or(0) + widest;
             for (left, &code) in self.lefts.iter().enumerate() {
                 let value = &self.column.values()[code as usize];
                 let mut close = |lane: usize, gap: u64| {
@@ -70,6 +77,7 @@ impl Cross<'_> {
                 };
                 match (self.rule.field.measure(), self.column.text(value)) {
                     (_, text) if !(1..=LONGEST).contains(&text.len()) => {}
+                    (Measure::Levenshtein | Measure::Osa, text) if !near.contains(&text.len()) => {}
                     (Measure::Levenshtein, text) => lanes.edits(text, false, self.rule, &mut close),
                     (Measure::Osa, text) => lanes.edits(text, true, self.rule, &mut close),
                     (_, text) => lanes.similarities(text, self.rule, &mut hits, &mut close),
