@@ -68,7 +68,8 @@ proptest! {
             Some(left) => Records::of_two(&fields, &[&texts[..left]], &[&texts[left..]]),
             None => Records::new(&fields, &[&texts]),
         };
-        let pairing = Pairing::new(&records.unwrap(), Some(&Blocks::new(keys.iter().copied()))).unwrap();
+        let (records, blocks) = (records.unwrap(), Blocks::new(keys.iter().copied()));
+        let pairing = Pairing::new(&records, Some(&blocks)).unwrap();
         let mut found = Vec::new();
         for tile in pairing.whole().into_iter().flat_map(|all| pairing.cut(all, |tile| tile.lefts.len() * tile.rights.len() <= most)) {
             for at in tile.lefts.clone() {
@@ -80,6 +81,9 @@ proptest! {
         let paired = |&[a, b]: &[usize; 2]| keys[a].is_some() && keys[a] == keys[b] && left.is_none_or(|left| a < left && left <= b);
         let expected: Vec<_> = (0..keys.len()).flat_map(|a| (a + 1..keys.len()).map(move |b| [a, b])).filter(paired).collect();
         prop_assert_eq!(pairing.count(), expected.len() as u64);
+        let request = AllPairs { blocks: Some(&blocks), ..AllPairs::histogram() };
+        prop_assert_eq!(request.count(&records).unwrap(), expected.len() as u64);
+        prop_assert_eq!(pairing.whole().is_none(), expected.is_empty());
         prop_assert_eq!(found, expected);
     }
 }

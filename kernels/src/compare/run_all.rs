@@ -42,7 +42,7 @@ pub fn compare_all<D: Driver>(
     let most_slots = if request.histogram { plan.scratch_words / (plan.shape.key_words() + 1) } else { 0 };
     let slots = most_slots.min(FIRST_SLOTS);
     let mut run = Run { call, plan, buffers, records, pairing, findings, slots, most_slots, on_host: 0 };
-    if let Some(whole) = pairing.whole().filter(|_| plan.shape.pairs.count() > 0) {
+    if let Some(whole) = pairing.whole() {
         // An atomic store reads the word that it replaces.
         run.call.clear(buffers.get(Slot::Findings, 0))?;
         run.write_book()?;

@@ -123,14 +123,11 @@ pub fn read_table(path: &Path, id: &str) -> Result<(Table, Vec<String>)> {
 
 fn is_header(row: &StringRecord, header: &StringRecord) -> bool {
     // The first test spares nearly every row the second.
-    let letters = |name: &str| {
-        name.bytes()
-            .filter(u8::is_ascii_alphanumeric)
-            .map(|byte| byte.to_ascii_lowercase())
-            .collect::<Vec<_>>()
-    };
+    fn letters(name: &str) -> impl Iterator<Item = u8> {
+        name.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase())
+    }
     row.len() == header.len()
-        && letters(&row[0]) == letters(&header[0])
+        && letters(&row[0]).eq(letters(&header[0]))
         && row.iter().zip(header).all(|(cell, name)| same_name(cell.trim_start_matches('\u{FEFF}'), name))
 }
 

@@ -39,8 +39,7 @@ impl<'a> AllPairs<'a> {
 
     /// The number of pairs that it asks for.
     pub fn count(&self, records: &Records) -> Result<u64> {
-        self.blocks
-            .map_or(Ok(records.pair_count()), |blocks| Ok(Pairing::new(records, Some(blocks))?.count()))
+        self.blocks.map_or(Ok(records.pair_count()), |blocks| blocks.pair_count(records))
     }
 
     /// These pairs, as a job's shape has them.

@@ -3,7 +3,7 @@
 //! The records are put in order of their block. Each left record then pairs with one run of
 //! positions, and those runs only move forward: the pairs form a band.
 
-use super::{Records, layout};
+use super::{Records, layout, pair_count};
 use crate::{Error, Result};
 use foldhash::HashMap;
 use rayon::prelude::*;
@@ -24,6 +24,24 @@ impl Blocks {
             *known.entry(key).or_insert(next)
         };
         Self(keys.into_iter().map(|key| key.map_or(NO_BLOCK, &mut number)).collect())
+    }
+
+    fn check(&self, records: &Records) -> Result<()> {
+        if self.0.len() == records.len() {
+            return Ok(());
+        }
+        Err(Error::Input(format!("there are {} records and {} block keys", records.len(), self.0.len())))
+    }
+
+    /// The pairs of `records` within the blocks, from their sizes alone.
+    pub(super) fn pair_count(&self, records: &Records) -> Result<u64> {
+        self.check(records)?;
+        let ((left, right), mut sizes) = (records.sides(), Vec::<[usize; 2]>::new());
+        for (record, &block) in self.0.iter().enumerate().filter(|(_, block)| **block != NO_BLOCK) {
+            sizes.resize(sizes.len().max(block as usize + 1), [0; 2]);
+            sizes[block as usize][usize::from(record >= left)] += 1;
+        }
+        Ok(sizes.into_iter().map(|[lefts, rights]| pair_count(lefts, right.map(|_| rights))).sum())
     }
 
     /// The blocks of the records that [`Records::select`] keeps.
@@ -53,9 +71,7 @@ pub struct Pairing {
 impl Pairing {
     /// Orders the records by block, and within it by cost, so that neighbours take equally long.
     pub fn new(records: &Records, blocks: Option<&Blocks>) -> Result<Self> {
-        if let Some(keys) = blocks.map(|blocks| blocks.0.len()).filter(|&keys| keys != records.len()) {
-            return Err(Error::Input(format!("there are {} records and {keys} block keys", records.len())));
-        }
+        blocks.iter().try_for_each(|blocks| blocks.check(records))?;
         let cost = |record: u32| -> u32 {
             let cells = records.fields().iter().zip(records.columns());
             let costs = cells.map(|(field, column)| (field.measure(), column.value_of(record)));
@@ -98,7 +114,8 @@ impl Pairing {
 
     /// The tile of all pairs, if there are any.
     pub fn whole(&self) -> Option<Tile> {
-        self.clip(Tile { lefts: 0..self.runs.len(), rights: 0..self.order.len() })
+        let any = self.runs.iter().any(|[start, end]| start < end);
+        self.clip(Tile { lefts: 0..self.runs.len(), rights: 0..self.order.len() }).filter(|_| any)
     }
 
     /// The number of pairs.

@@ -188,9 +188,14 @@ impl<'a> Model<'a> {
         self.keep_given();
     }
 
-    /// Fits m and the prior to `counts`, and returns how many of its pairs are beyond doubt.
-    pub fn refine(&mut self, counts: &Counts) -> f64 {
+    /// As [`refine`](Self::refine), for the `counts` of a further sample.
+    pub fn extend(&mut self, counts: &Counts) -> f64 {
         self.observe(counts);
+        self.refine(counts)
+    }
+
+    /// Fits m and the prior to `counts` that it has seen, and returns how many of their pairs are beyond doubt.
+    pub fn refine(&mut self, counts: &Counts) -> f64 {
         for _ in 0..20 {
             let (odds, logs) = (self.odds(counts, self.reference), self.logs());
             let mut without: Vec<_> = vec![None; logs.len()];

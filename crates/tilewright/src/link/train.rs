@@ -66,10 +66,10 @@ impl Linker {
         while sure < ENOUGH && pairs < most {
             pairs = most.min(16 * pairs);
             let sample = self.sample(pairs, all).0;
-            sure = model.refine(&likely(backend, &model, &sample, &[])?);
+            sure = model.extend(&likely(backend, &model, &sample, &[])?);
         }
         if sure < ENOUGH / 20.0 && pairs < all && !self.blocks.is_empty() {
-            model.refine(&likely(backend, &model, &self.records, &self.blocks)?);
+            model.extend(&likely(backend, &model, &self.records, &self.blocks)?);
         }
 
         model.set_matches_apart();
