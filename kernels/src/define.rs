@@ -8,6 +8,7 @@ pub fn define(kernel: &Kernel) -> Option<KernelDefinition> {
     match kernel {
         Kernel::Route(route) => crate::route::define(route, Signature::new(kernel)),
         Kernel::Compare(compare) => Some(crate::compare::define(compare, Signature::new(kernel))),
+        Kernel::Encode(encode) => Some(crate::encode::define(encode, Signature::new(kernel))),
     }
 }
 

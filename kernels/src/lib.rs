@@ -7,6 +7,7 @@
 
 mod compare;
 mod define;
+mod encode;
 mod grid;
 mod host;
 pub mod route;

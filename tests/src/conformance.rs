@@ -1,6 +1,6 @@
 //! Runs the one list of cases on each backend, and prints a table of job by backend.
 
-use crate::{compare, route};
+use crate::{compare, encode, route};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use std::cell::OnceCell;
@@ -31,6 +31,7 @@ impl From<Named> for BackendKind {
 pub enum Job {
     Route,
     Compare,
+    Encode,
 }
 
 impl Job {
@@ -39,6 +40,7 @@ impl Job {
         match self {
             Self::Route => "route",
             Self::Compare => "compare",
+            Self::Encode => "encode",
         }
     }
 
@@ -47,6 +49,7 @@ impl Job {
         match self {
             Self::Route => route::cases().into_iter().map(of_route).collect(),
             Self::Compare => compare::cases(),
+            Self::Encode => encode::cases(),
         }
     }
 }

@@ -4,6 +4,7 @@ pub mod bench;
 pub mod compare;
 pub mod conformance;
 pub mod data;
+pub mod encode;
 pub mod kernels;
 pub mod peer;
 pub mod route;

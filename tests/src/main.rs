@@ -1,7 +1,7 @@
 //! `tilewright-check`: what `cargo xtask` runs, as one executable that can travel to a GPU host.
 
 use clap::Parser;
-use tilewright_tests::{bench, compare::agreement, conformance, kernels};
+use tilewright_tests::{bench, compare::agreement, conformance, encode::soundness, kernels};
 
 #[derive(Parser)]
 #[command(name = "tilewright-check")]
@@ -10,6 +10,8 @@ enum Command {
     Conformance(conformance::Arguments),
     /// Checks the string measures against RapidFuzz
     Agreement(agreement::Arguments),
+    /// Hunts for a false certificate of encode
+    Soundness(soundness::Arguments),
     /// Times each job beside its peers, with the answers checked
     Bench(bench::Arguments),
     /// Builds every kernel variant of both GPU backends, with no GPU
@@ -26,6 +28,7 @@ fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Conformance(arguments) => conformance::run(&arguments),
         Command::Agreement(arguments) => agreement::run(&arguments),
+        Command::Soundness(arguments) => soundness::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Kernels(arguments) => kernels::run(&arguments),
         Command::Precompile { architecture, profiles } => {

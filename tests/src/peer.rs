@@ -31,6 +31,11 @@ impl Peer {
         Self::new(python, include_str!("../peers/compare.py"))
     }
 
+    /// The peer of encode.
+    pub fn encode(python: &Path) -> Result<Self> {
+        Self::new(python, include_str!("../peers/encode.py"))
+    }
+
     /// Leaves a file for the script.
     pub fn write<T: Pod>(&self, name: &str, values: &[T]) -> Result<()> {
         Ok(std::fs::write(self.folder.path().join(name), bytemuck::cast_slice(values))?)

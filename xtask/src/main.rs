@@ -24,6 +24,8 @@ enum Task {
     Conformance(Passed),
     /// Checks the string measures against RapidFuzz
     Agreement(Passed),
+    /// Hunts for a false certificate of encode
+    Soundness(Passed),
     /// Times each job beside its peers, with the answers checked
     Bench(Passed),
     /// Packs what a GPU host with no Rust needs to run conformance and bench
@@ -80,6 +82,7 @@ fn main() -> Result<()> {
         Task::Kernels(passed) => project.pass_on("kernels", &passed),
         Task::Conformance(passed) => project.pass_on("conformance", &passed),
         Task::Agreement(passed) => project.pass_on("agreement", &passed),
+        Task::Soundness(passed) => project.pass_on("soundness", &passed),
         Task::Bench(passed) => project.pass_on("bench", &passed),
         Task::Bundle(arguments) => bundle::run(&project, &arguments),
     }

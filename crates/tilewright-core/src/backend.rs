@@ -3,6 +3,7 @@
 use crate::{
     Adapter, Device, Error, Result,
     compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
+    encode::{Atoms, EncodePlan, EncodeShape, Encoder},
     route::{Items, RoutePlan, RouteShape, Router},
 };
 use bytemuck::Pod;
@@ -84,6 +85,12 @@ pub trait Backend: Send + Sync {
     fn compare_all(&self, records: &Records, request: &AllPairs<'_>) -> Result<Matches> {
         self.compare_all_with_progress(records, request, &|_| ())
     }
+
+    /// The plan it would make now for an encode of host rows.
+    fn plan_encode(&self, shape: &EncodeShape) -> Result<EncodePlan>;
+
+    /// Prepares atoms for many encodes.
+    fn prepare_encode(&self, atoms: &Atoms) -> Result<Box<dyn Encoder>>;
 }
 
 /// Memory that belongs to one open backend.
@@ -92,7 +99,7 @@ pub trait Storage: Any + Send + Sync {
     fn read(&self, bytes: &mut [u8]) -> Result<()>;
 }
 
-/// An array of 4-byte values in a backend's memory. Clones share that memory.
+/// An array of values, each of whole 4-byte words, in a backend's memory. Clones share that memory.
 #[derive(Clone)]
 pub struct Buffer<T> {
     storage: Arc<dyn Storage>,
@@ -108,7 +115,7 @@ impl<T: Pod> Buffer<T> {
 
     /// Views the start of `storage` as `len` values. For backends.
     pub fn from_storage(storage: Arc<dyn Storage>, len: usize) -> Self {
-        const { assert!(size_of::<T>() == 4, "buffers hold 4-byte values") };
+        const { assert!(size_of::<T>().is_multiple_of(4), "buffers hold 4-byte words") };
         Self { storage, len, element: PhantomData }
     }
 

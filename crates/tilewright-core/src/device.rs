@@ -47,6 +47,8 @@ pub struct Capabilities {
     pub tensor_cores: bool,
     /// A copy engine that fills shared memory in bulk (CUDA, compute capability 9.0).
     pub bulk_copy: bool,
+    /// Arithmetic in f64 (CUDA).
+    pub doubles: bool,
 }
 
 impl Device {
@@ -73,6 +75,7 @@ impl Device {
                 planes,
                 tensor_cores,
                 bulk_copy: tensor_cores && ours.bulk_copy && theirs.bulk_copy,
+                doubles: ours.doubles && theirs.doubles,
             },
         }
     }

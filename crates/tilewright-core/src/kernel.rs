@@ -1,6 +1,6 @@
 //! Kernels as plain values, so that a plan can name what it launches.
 
-use crate::{Device, compare::CompareKernel, fit::Grid, route::RouteKernel};
+use crate::{Device, compare::CompareKernel, encode::EncodeKernel, fit::Grid, route::RouteKernel};
 use std::fmt;
 
 /// One compiled variant of a kernel. Each distinct value is another compilation.
@@ -10,12 +10,15 @@ pub enum Kernel {
     Route(RouteKernel),
     /// A kernel of the compare job.
     Compare(CompareKernel),
+    /// A kernel of the encode job.
+    Encode(EncodeKernel),
 }
 
 impl Kernel {
-    /// Every variant that a plan for `device` can name.
+    /// Every variant that a plan for `device` can name, with a few of encode's many solvers.
     pub fn catalogue(device: &Device) -> Vec<Self> {
-        [RouteKernel::catalogue(device), CompareKernel::catalogue(device)].concat()
+        [RouteKernel::catalogue(device), CompareKernel::catalogue(device), EncodeKernel::catalogue(device)]
+            .concat()
     }
 
     /// The name of its entry point, which all its variants share.
@@ -23,6 +26,7 @@ impl Kernel {
         match self {
             Self::Route(kernel) => kernel.name(),
             Self::Compare(kernel) => kernel.name(),
+            Self::Encode(kernel) => kernel.name(),
         }
     }
 
@@ -31,6 +35,7 @@ impl Kernel {
         match self {
             Self::Route(kernel) => kernel.units(),
             Self::Compare(kernel) => kernel.units,
+            Self::Encode(kernel) => kernel.units(),
         }
     }
 
@@ -39,6 +44,7 @@ impl Kernel {
         match self {
             Self::Route(kernel) => kernel.shared_bytes(),
             Self::Compare(kernel) => kernel.shared_bytes(),
+            Self::Encode(kernel) => kernel.shared_bytes(),
         }
     }
 
@@ -47,6 +53,7 @@ impl Kernel {
         match self {
             Self::Route(kernel) => kernel.arrays(),
             Self::Compare(kernel) => kernel.arrays(),
+            Self::Encode(kernel) => kernel.arrays(),
         }
     }
 }
@@ -56,6 +63,7 @@ impl fmt::Display for Kernel {
         match self {
             Self::Route(kernel) => kernel.fmt(f),
             Self::Compare(kernel) => kernel.fmt(f),
+            Self::Encode(kernel) => kernel.fmt(f),
         }
     }
 }

@@ -10,16 +10,21 @@
 //! ```
 
 mod compare;
+mod encode;
 mod route;
+mod simd;
 
 #[doc(hidden)]
 pub use compare::given::finish_long;
+#[doc(hidden)]
+pub use encode::Dictionary as HostEncoder;
 pub use tilewright_core;
 
 use std::sync::Arc;
 use tilewright_core::{
     Adapter, Backend, BackendKind, Device, Options, Progress, Report, Result, Storage,
     compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
+    encode::{Atoms, EncodePlan, EncodeShape, Encoder},
     route::{CpuRoutePlan, Items, RoutePlan, RouteShape, Router},
 };
 
@@ -100,6 +105,14 @@ impl Backend for Cpu {
         progress: Progress<'_>,
     ) -> Result<Matches> {
         compare::all::run(self, records, request, progress)
+    }
+
+    fn plan_encode(&self, shape: &EncodeShape) -> Result<EncodePlan> {
+        self.encode_plan(shape).map(EncodePlan::Cpu)
+    }
+
+    fn prepare_encode(&self, atoms: &Atoms) -> Result<Box<dyn Encoder>> {
+        Ok(Box::new(encode::Dictionary::new(self, atoms)))
     }
 }
 

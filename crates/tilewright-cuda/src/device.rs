@@ -61,7 +61,12 @@ fn describe(context: Arc<CudaContext>) -> Result<Found, DriverError> {
         max_buffer_bytes: memory as u64,
         memory_bytes: Some(memory as u64),
         processors: Some(get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?),
-        capabilities: Capabilities { planes: true, tensor_cores: major >= 8, bulk_copy: major >= 9 },
+        capabilities: Capabilities {
+            planes: true,
+            tensor_cores: major >= 8,
+            bulk_copy: major >= 9,
+            doubles: true,
+        },
     };
     Ok(Found {
         context,

@@ -36,7 +36,7 @@ impl Auto {
     pub(crate) fn run<T>(
         &self,
         too_small: Option<String>,
-        job: impl Fn(&dyn Backend) -> Result<T>,
+        mut job: impl FnMut(&dyn Backend) -> Result<T>,
     ) -> Result<(T, Vec<String>)> {
         if let Some(reason) = too_small {
             return Ok((job(&*self.cpu)?, vec![format!("auto: {reason}")]));
@@ -55,7 +55,7 @@ impl Auto {
     pub(crate) fn reported<T>(
         &self,
         too_small: Option<String>,
-        job: impl Fn(&dyn Backend) -> Result<T>,
+        job: impl FnMut(&dyn Backend) -> Result<T>,
         report: fn(&mut T) -> &mut Report,
     ) -> Result<T> {
         explained(|| self.run(too_small, job), report)

@@ -3,6 +3,7 @@
 use crate::{
     auto::Auto,
     auto_compare::{AutoComparer, too_few},
+    auto_encode::AutoEncoder,
     auto_route::AutoRouter,
     open,
 };
@@ -13,6 +14,7 @@ use tilewright_core::{
     compare::{
         AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Pairs, Records, Want,
     },
+    encode::{Atoms, EncodePlan, EncodeShape, Encoder},
     route::{Items, RoutePlan, RouteShape, Router},
 };
 
@@ -52,6 +54,12 @@ impl Engine {
     /// The plan of a comparison, with the backend that would run it and the reasons for that choice.
     pub fn explain_compare(&self, shape: &CompareShape) -> Result<(ComparePlan, Adapter, Vec<String>)> {
         self.explain(too_few(shape.pairs), |backend| backend.plan_compare(shape))
+    }
+
+    /// The plan of an encode of host rows, with the backend that would run it and the reasons for that choice.
+    pub fn explain_encode(&self, shape: &EncodeShape) -> Result<(EncodePlan, Adapter, Vec<String>)> {
+        shape.validate()?;
+        self.explain(AutoEncoder::too_small(shape), |backend| backend.plan_encode(shape))
     }
 
     fn explain<P>(
@@ -140,5 +148,16 @@ impl Backend for Engine {
         let pairs = Pairs::All { count: request.count(records)?, histogram: request.histogram };
         let job = |backend: &dyn Backend| backend.compare_all_with_progress(records, request, progress);
         self.compare(pairs, job, |matches| &mut matches.report)
+    }
+
+    fn plan_encode(&self, shape: &EncodeShape) -> Result<EncodePlan> {
+        Ok(self.explain_encode(shape)?.0)
+    }
+
+    fn prepare_encode(&self, atoms: &Atoms) -> Result<Box<dyn Encoder>> {
+        match &self.0 {
+            Selection::Named(backend) => backend.prepare_encode(atoms),
+            Selection::Auto(auto) => Ok(Box::new(AutoEncoder::new(auto.clone(), atoms.clone()))),
+        }
     }
 }

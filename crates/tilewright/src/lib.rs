@@ -17,6 +17,7 @@
 
 mod auto;
 mod auto_compare;
+mod auto_encode;
 mod auto_route;
 mod engine;
 pub mod link;

@@ -26,6 +26,7 @@ use tilewright_core::{
         AllPairs, ComparePlan, CompareShape, Compared, Comparer, GpuComparePlan, Matches, PairBatch, Records,
         Want,
     },
+    encode::{Atoms, EncodePlan, EncodeShape, Encoder, GpuEncodePlan},
     route::{GpuRoutePlan, Items, RoutePlan, RouteShape, Router},
 };
 
@@ -138,6 +139,14 @@ impl<D: Driver> Backend for Gpu<D> {
         progress: Progress<'_>,
     ) -> Result<Matches> {
         crate::compare::compare_all(self, records, request, progress)
+    }
+
+    fn plan_encode(&self, shape: &EncodeShape) -> Result<EncodePlan> {
+        Ok(EncodePlan::Gpu(Box::new(GpuEncodePlan::for_shape(shape, self.limits(), self.available_bytes())?)))
+    }
+
+    fn prepare_encode(&self, atoms: &Atoms) -> Result<Box<dyn Encoder>> {
+        Ok(Box::new(crate::encode::GpuEncoder::new(self, atoms)?))
     }
 }
 

@@ -4,8 +4,8 @@ use super::{
     Dictionary,
     run::{Ends, Run},
 };
-use crate::host::{Call, Driver, Gpu, Workspace, overlap};
-use std::sync::{Mutex, PoisonError};
+use crate::host::{Block, Call, Driver, Gpu, Region, Workspace, overlap};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use tilewright_core::{
     Backend, Buffer, Error, Progress, Result,
     route::{
@@ -18,6 +18,8 @@ use tilewright_core::{
 // scores at least 16 values, and a block's norm takes up to two for each item.
 const SOFTWARE_DIM: usize = 1_000_000;
 const SOFTWARE_BLOCK: usize = 32_000;
+
+type Outputs<D> = [Block<<D as Driver>::Memory>; 3];
 
 pub struct GpuRouter<'a, D: Driver> {
     gpu: Gpu<D>,
@@ -41,15 +43,51 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
         Ok(Self { gpu: gpu.clone(), items: items.clone(), dictionary })
     }
 
+    fn prepared(&self) -> MutexGuard<'_, Option<Dictionary<'a, D>>> {
+        self.dictionary.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The memory that the dictionary holds between routes.
+    pub fn held_bytes(&self) -> u64 {
+        self.prepared().as_ref().map_or(0, Dictionary::held_bytes)
+    }
+
+    /// Gives that up, until the next route, if `bytes` are not free beside it.
+    pub fn make_room(&self, bytes: u64) {
+        self.prepared().take_if(|_| self.gpu.available_bytes() < bytes);
+    }
+
+    /// Routes rows on the device as part of `call`, and returns the indices, scores and counts.
+    pub fn route_region(
+        &self,
+        call: &mut Call<'_, D>,
+        rows: Region<'_, D::Memory>,
+        top: usize,
+    ) -> Result<(Outputs<D>, Routed<(), ()>)> {
+        let shape = self.items.shape().route(rows.bytes as usize / 4, top)?;
+        self.run(call, &shape, Ends::Device { rows }, |call, buffers| {
+            let mut take = |slot, blank| {
+                let block = buffers.take(slot, call)?;
+                let filled = if shape.is_empty() { call.fill(block.region(), blank) } else { Ok(()) };
+                filled.map(|()| block)
+            };
+            Ok([
+                take(Slot::Indices, EMPTY_INDEX)?,
+                take(Slot::OutputScores, f32::NAN.to_bits())?,
+                take(Slot::Counts, 0)?,
+            ])
+        })
+    }
+
     /// Plans and runs a route. `outputs` then takes what it wants of the buffers.
     fn run<T>(
         &self,
+        call: &mut Call<'_, D>,
         shape: &RouteShape,
         ends: Ends<'_, D>,
         outputs: impl FnOnce(&mut Call<'_, D>, &mut Workspace<Slot, D>) -> Result<T>,
     ) -> Result<(T, Routed<(), ()>)> {
-        let (mut call, device) = (Call::begin(&self.gpu)?, self.gpu.limits());
-        let mut prepared = self.dictionary.lock().unwrap_or_else(PoisonError::into_inner);
+        let (device, mut prepared) = (self.gpu.limits(), self.prepared());
         let budget = self.gpu.available_bytes() + prepared.as_ref().map_or(0, Dictionary::held_bytes);
         let layout = prepared
             .as_ref()
@@ -58,17 +96,17 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
         let plan = GpuRoutePlan::new(shape.rows, shape.top, &layout, location, device, budget)?;
         let dictionary = match prepared.take().filter(|held| held.plan == plan.dictionary) {
             Some(held) => prepared.insert(held),
-            None => prepared.insert(Dictionary::new(&mut call, &self.items, plan.dictionary, device)?),
+            None => prepared.insert(Dictionary::new(call, &self.items, plan.dictionary, device)?),
         };
 
         let slots = Slot::all().filter(|slot| !(plan.dictionary.resident && Slot::DICTIONARY.contains(slot)));
-        let mut buffers = Workspace::new(&mut call, slots.map(|slot| (slot, plan.allocation(slot))), true)?;
+        let mut buffers = Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))), true)?;
         let peak_bytes = dictionary.held_bytes() + buffers.bytes();
-        let mut run = Run::new(&mut call, &plan, dictionary, &buffers, ends);
+        let mut run = Run::new(call, &plan, dictionary, &buffers, ends);
         let steps = run.start()?;
         overlap(&mut run, steps)?;
         let (invalid_rows, rescanned_rows) = run.tallies()?;
-        let outputs = outputs(&mut call, &mut buffers)?;
+        let outputs = outputs(call, &mut buffers)?;
         let (report, plan) = (call.report(plan.variant(), peak_bytes)?, RoutePlan::Gpu(Box::new(plan)));
         Ok((
             outputs,
@@ -83,25 +121,19 @@ impl<D: Driver> Router for GpuRouter<'_, D> {
         let shape = self.items.shape().route(rows.len(), top)?;
         let (mut indices, mut scores, mut counts) = Routed::allocate(&shape)?;
         let outputs = [&mut indices[..], bytemuck::cast_slice_mut(&mut scores), &mut counts[..]];
-        let ((), answer) = self.run(&shape, Ends::Host { rows, outputs, progress }, |_, _| Ok(()))?;
+        let ((), answer) = self.run(
+            &mut Call::begin(&self.gpu)?,
+            &shape,
+            Ends::Host { rows, outputs, progress },
+            |_, _| Ok(()),
+        )?;
         Ok(answer.holding(indices, scores, counts))
     }
 
     fn route_resident(&self, rows: &Buffer<f32>, top: usize) -> Result<ResidentRouted> {
-        let shape = self.items.shape().route(rows.len(), top)?;
-        let ends = Ends::Device { rows: self.gpu.region_of(rows)? };
-        let ([indices, scores, counts], answer) = self.run(&shape, ends, |call, buffers| {
-            let mut take = |slot, blank| {
-                let block = buffers.take(slot, call)?;
-                let filled = if shape.is_empty() { call.fill(block.region(), blank) } else { Ok(()) };
-                filled.map(|()| block)
-            };
-            Ok([
-                take(Slot::Indices, EMPTY_INDEX)?,
-                take(Slot::OutputScores, f32::NAN.to_bits())?,
-                take(Slot::Counts, 0)?,
-            ])
-        })?;
+        let rows = self.gpu.region_of(rows)?;
+        let ([indices, scores, counts], answer) =
+            self.route_region(&mut Call::begin(&self.gpu)?, rows, top)?;
         Ok(answer.holding(self.gpu.lend(indices), self.gpu.lend(scores), self.gpu.lend(counts)))
     }
 }

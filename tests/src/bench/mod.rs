@@ -1,6 +1,7 @@
 //! Times each job beside its peers, on the same inputs in one run, and checks every answer.
 
 mod compare;
+mod encode;
 mod link;
 mod route;
 
@@ -35,6 +36,8 @@ pub struct Arguments {
     route: route::Arguments,
     #[command(flatten)]
     compare: compare::Arguments,
+    #[command(flatten)]
+    encode: encode::Arguments,
 }
 
 /// The median wall time of `call` in ms, over a third of a second and at least three calls.
@@ -97,6 +100,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         let timed = match job {
             Job::Route => route::run(&contestants, arguments)?,
             Job::Compare => compare::run(&contestants, arguments)?,
+            Job::Encode => encode::run(&contestants, arguments)?,
         };
         figures.insert(job.name().into(), timed);
     }

@@ -16,7 +16,12 @@ fn limits(device: &Device) -> String {
     let plane = limits
         .fixed_plane_size()
         .map_or(format!("{}-{}", limits.plane_size_min, limits.plane_size_max), |width| width.to_string());
-    let features = [(has.planes, "planes"), (has.tensor_cores, "tensor cores"), (has.bulk_copy, "bulk copy")];
+    let features = [
+        (has.planes, "planes"),
+        (has.tensor_cores, "tensor cores"),
+        (has.bulk_copy, "bulk copy"),
+        (has.doubles, "f64"),
+    ];
     let features: Vec<_> = features.into_iter().filter_map(|(has, name)| has.then_some(name)).collect();
     let line = format!(
         "{:>9} {:>5} {:>10} {:>10} {:>6} {plane:>6} {:>10}  {}",

@@ -119,6 +119,7 @@ fn print(
             let (backend, mut device) =
                 (settings.backend().unwrap_or(profile.backend), profile.device.clone());
             device.capabilities.tensor_cores &= backend == BackendKind::Cuda;
+            device.capabilities.doubles &= backend == BackendKind::Cuda;
             let summary = for_profile(&device, device.budget(settings.options()?.memory))?;
             let adapter =
                 Adapter { backend, name: device.name.clone(), hardware: false, profile: Some(device.name) };

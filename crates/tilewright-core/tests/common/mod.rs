@@ -45,6 +45,7 @@ pub fn device() -> impl Strategy<Value = Device> {
                     planes: flags[0] || flags[1],
                     tensor_cores: flags[1],
                     bulk_copy: flags[2],
+                    doubles: flags[0],
                 },
             }
         },

@@ -139,7 +139,7 @@ impl Shape {
         let padded = |j: usize| rows[j].iter().copied().chain(repeat(0.0)).take(frame.len());
         let mut powers = Vec::new();
         for (j, term) in basis.terms.iter().enumerate().skip(1) {
-            if let Some(axis) = (0..3).find(|&a| basis.line(a) && term[a] == term.iter().sum()) {
+            if let Some(axis) = (0..3).find(|&a| basis.line(a) && term[a] == term.iter().sum::<usize>()) {
                 let others = (1..rows.len()).filter(|&i| i != j).map(|i| padded(i).collect());
                 let mut row: Vec<_> = padded(j).collect();
                 project(&orthonormalise(others).0, &mut row);

@@ -1,0 +1,134 @@
+//! encode on the host: the solver's program, run across SIMD lanes on every thread.
+
+mod code;
+mod machine;
+mod pick;
+mod solve;
+mod task;
+
+use crate::{Cpu, HostWords, route};
+use code::Code;
+use rayon::prelude::*;
+use solve::Solver;
+use std::{
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::Instant,
+};
+use task::{Batch, Task};
+use tilewright_core::{
+    Buffer, Report, Result,
+    encode::{
+        Atoms, AtomsShape, CpuEncodePlan, EncodePlan, EncodeShape, Encoded, Encoder, Fit, Input, Precision,
+        Round, Tally, program::Number, solver,
+    },
+};
+
+/// Atoms on the host. They are read where they lie.
+pub struct Dictionary {
+    cpu: Cpu,
+    atoms: Atoms,
+    spans: route::Dictionary<'static>,
+    /// The solver in each precision, recorded when it is first needed.
+    code: [OnceLock<Code>; 2],
+}
+
+impl Cpu {
+    pub(crate) fn encode_plan(&self, shape: &EncodeShape) -> Result<CpuEncodePlan> {
+        // Routes get half of the budget.
+        let budget = if shape.atoms.spans().is_some() && self.budget < u64::MAX {
+            self.budget / 2
+        } else {
+            self.budget
+        };
+        CpuEncodePlan::new(shape, rayon::current_num_threads(), budget)
+    }
+}
+
+impl Dictionary {
+    /// Prepares `atoms`.
+    pub fn new(cpu: &Cpu, atoms: &Atoms) -> Self {
+        let budget = cpu.budget / 2 / rayon::current_num_threads() as u64;
+        let spans = route::Dictionary { cpu: Cpu { budget, ..cpu.clone() }, items: atoms.spans().clone() };
+        Self { cpu: cpu.clone(), atoms: atoms.clone(), spans, code: Default::default() }
+    }
+
+    fn solver<F: Number>(&self, precision: Precision) -> Solver<'_, F> {
+        let (family, table) = (self.atoms.shape().family, self.atoms.table(0, precision).len());
+        let code = || Code::new(&solver(family, precision), Input::Dots as usize + family.basis_len(), table);
+        Solver::new(self.cpu.simd, &self.atoms, precision, self.code[precision as usize].get_or_init(code))
+    }
+
+    /// Gives each batch to `work`, on the plan's threads.
+    fn run(
+        &self,
+        rows: &[f32],
+        amplitudes: Option<&[f32]>,
+        fits: &mut [Fit],
+        work: impl Fn(&mut Task<'_>, &mut Batch<'_>) -> Result<()> + Sync,
+    ) -> Result<Encoded<()>> {
+        let (start, shape) = (Instant::now(), self.shape().encode_into(rows, amplitudes, fits)?);
+        let (plan, width) = (self.cpu.encode_plan(&shape)?, shape.atoms.width);
+        let batches =
+            plan.batches.ranges().zip(fits.chunks_mut(plan.batches.piece().max(1))).map(|(range, fits)| {
+                Batch {
+                    rows: &rows[range.start * width..range.end * width],
+                    amplitudes: amplitudes.map(|amplitudes| &amplitudes[range]),
+                    fits,
+                }
+            });
+        let batches = Mutex::new(batches);
+        let next = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let tasks = (0..plan.threads).into_par_iter().with_max_len(1).map(|_| {
+            let mut task = Task::new(self, plan.pairs);
+            std::iter::from_fn(next).try_for_each(|mut batch| work(&mut task, &mut batch))?;
+            Ok((task.tally, task.route_bytes))
+        });
+        let (mut tally, mut peak_bytes) = (Tally::default(), plan.peak_bytes());
+        for (share, route_bytes) in tasks.collect::<Result<Vec<_>>>()? {
+            tally += Tally { retry_seconds: share.retry_seconds / plan.threads as f64, ..share };
+            peak_bytes += route_bytes;
+        }
+        let report =
+            Report { seconds: start.elapsed().as_secs_f64(), ..self.cpu.report(shape.variant(), peak_bytes) };
+        Ok(Encoded::new(tally, EncodePlan::Cpu(plan), report))
+    }
+
+    /// Fits `rows` in f64 against the candidates of `round`, for a GPU that has no f64.
+    pub fn retry(
+        &self,
+        rows: &[f32],
+        amplitudes: Option<&[f32]>,
+        fits: &mut [Fit],
+        round: Round,
+    ) -> Result<()> {
+        let retry = |task: &mut Task<'_>, batch: &mut Batch<'_>| {
+            task.retry(batch, &Vec::from_iter(0..batch.fits.len()), round)
+        };
+        self.run(rows, amplitudes, fits, retry).map(drop)
+    }
+}
+
+impl Encoder for Dictionary {
+    fn shape(&self) -> &AtomsShape {
+        self.atoms.shape()
+    }
+
+    fn encode_into(&self, rows: &[f32], amplitudes: Option<&[f32]>, fits: &mut [Fit]) -> Result<Encoded<()>> {
+        self.run(rows, amplitudes, fits, |task, batch| task.encode(batch))
+    }
+
+    fn encode_resident(
+        &self,
+        rows: &Buffer<f32>,
+        amplitudes: Option<&Buffer<f32>>,
+    ) -> Result<Encoded<Buffer<Fit>>> {
+        fn values(buffer: &Buffer<f32>) -> Result<&[f32]> {
+            buffer.storage().map(|HostWords(words)| bytemuck::cast_slice(words))
+        }
+        let (rows, amplitudes) = (values(rows)?, amplitudes.map(values).transpose()?);
+        let count = rows.len() / self.shape().width;
+        let mut words = vec![0; count * Fit::WORDS];
+        let answer = self.encode_into(rows, amplitudes, bytemuck::cast_slice_mut(&mut words))?;
+        Ok(answer.holding(Buffer::from_storage(Arc::new(HostWords(words)), count)))
+    }
+}
