@@ -12,7 +12,6 @@
 mod compare;
 mod encode;
 mod route;
-mod simd;
 
 #[doc(hidden)]
 pub use compare::given::finish_long;

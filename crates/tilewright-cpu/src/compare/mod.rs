@@ -8,11 +8,26 @@ mod judge;
 mod screen;
 mod texts;
 
-use crate::{Cpu, simd::widely};
+use crate::Cpu;
 use tilewright_core::{
     Report, Result,
     compare::{ComparePlan, CompareShape, CpuComparePlan},
 };
+
+/// Runs `work` with the widest SIMD that the processor has. Only code that is inlined into it gains.
+#[inline(always)]
+fn widely(simd: pulp::Arch, work: impl FnMut()) {
+    // Called by value, a closure would sit behind a shim that is not inlined.
+    struct Work<F>(F);
+    impl<F: FnMut()> pulp::WithSimd for Work<F> {
+        type Output = ();
+        #[inline(always)]
+        fn with_simd<S: pulp::Simd>(mut self, _: S) {
+            self.0();
+        }
+    }
+    simd.dispatch(Work(work));
+}
 
 impl Cpu {
     pub(crate) fn compare_plan(&self, shape: &CompareShape) -> Result<CpuComparePlan> {

@@ -1,6 +1,7 @@
 //! encode on the host: the solver's program, run across SIMD lanes on every thread.
 
 mod code;
+mod lane;
 mod machine;
 mod pick;
 mod solve;
@@ -8,6 +9,7 @@ mod task;
 
 use crate::{Cpu, HostWords, route};
 use code::Code;
+use lane::Lane;
 use rayon::prelude::*;
 use solve::Solver;
 use std::{
@@ -19,7 +21,7 @@ use tilewright_core::{
     Buffer, Report, Result,
     encode::{
         Atoms, AtomsShape, CpuEncodePlan, EncodePlan, EncodeShape, Encoded, Encoder, Fit, Input, Precision,
-        Round, Tally, program::Number, solver,
+        Round, Tally, solver,
     },
 };
 
@@ -52,10 +54,10 @@ impl Dictionary {
         Self { cpu: cpu.clone(), atoms: atoms.clone(), spans, code: Default::default() }
     }
 
-    fn solver<F: Number>(&self, precision: Precision) -> Solver<'_, F> {
+    fn solver<F: Lane>(&self, precision: Precision) -> Solver<'_, F> {
         let (family, table) = (self.atoms.shape().family, self.atoms.table(0, precision).len());
         let code = || Code::new(&solver(family, precision), Input::Dots as usize + family.basis_len(), table);
-        Solver::new(self.cpu.simd, &self.atoms, precision, self.code[precision as usize].get_or_init(code))
+        Solver::new(&self.atoms, precision, self.code[precision as usize].get_or_init(code))
     }
 
     /// Gives each batch to `work`, on the plan's threads.

@@ -2,12 +2,11 @@
 
 use super::{
     code::Code,
+    lane::Lane,
     machine::{LANES, Machine},
 };
-use crate::simd::widely;
-use tilewright_core::encode::{
-    Atoms, Fit, Input, Output, PLAIN_EXPONENTS, Precision, SHIFTS, Status, program::Number,
-};
+use pulp::{Simd, WithSimd};
+use tilewright_core::encode::{Atoms, Fit, Input, Output, PLAIN_EXPONENTS, Precision, SHIFTS, Status};
 
 /// A row and one of its candidates.
 #[derive(Clone, Copy)]
@@ -22,7 +21,11 @@ pub struct Pair<'a> {
 /// The row is to be scaled by 2^−shift. `None` if it is not finite.
 #[inline(always)]
 pub fn shift_of(row: &[f32]) -> Option<i32> {
-    match row.iter().fold(0, |most, value| most.max(value.abs().to_bits())) >> 23 {
+    let mut largest = 0;
+    for value in row {
+        largest = largest.max(value.abs().to_bits());
+    }
+    match largest >> 23 {
         255 => None,
         exponent if exponent < PLAIN_EXPONENTS[0] => Some(SHIFTS[0]),
         exponent if exponent > PLAIN_EXPONENTS[1] => Some(SHIFTS[1]),
@@ -30,26 +33,7 @@ pub fn shift_of(row: &[f32]) -> Option<i32> {
     }
 }
 
-/// The dot product, in sums that vectorise.
-#[inline(always)]
-fn dot<F: Number, T: Copy + Into<F>>(a: &[F], b: &[T]) -> F {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let mut sums = [F::zero(); 16];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..16 {
-            sums[lane] = sums[lane] + a[lane] * b[lane].into();
-        }
-    }
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            sums[lane] = sums[lane] + sums[lane + half];
-        }
-    }
-    a_rest.iter().zip(b_rest).fold(sums[0], |sum, (&a, &b)| sum + a * b.into())
-}
-
 pub struct Solver<'a, F> {
-    simd: pulp::Arch,
     atoms: &'a Atoms,
     precision: Precision,
     machine: Machine<'a, F>,
@@ -57,12 +41,20 @@ pub struct Solver<'a, F> {
     loaded: [usize; LANES],
     /// The row in hand, shifted.
     row: Vec<F>,
+    widened: Vec<F>,
 }
 
-impl<'a, F: Number> Solver<'a, F> {
-    pub fn new(simd: pulp::Arch, atoms: &'a Atoms, precision: Precision, code: &'a Code) -> Self {
+impl<'a, F: Lane> Solver<'a, F> {
+    pub fn new(atoms: &'a Atoms, precision: Precision, code: &'a Code) -> Self {
         let row = vec![F::zero(); atoms.shape().width];
-        Self { simd, atoms, precision, machine: Machine::new(code), loaded: [usize::MAX; LANES], row }
+        Self {
+            atoms,
+            precision,
+            machine: Machine::new(code),
+            loaded: [usize::MAX; LANES],
+            row,
+            widened: Vec::new(),
+        }
     }
 
     /// Takes `row` in hand, and returns its shift.
@@ -70,57 +62,55 @@ impl<'a, F: Number> Solver<'a, F> {
     fn take(&mut self, row: &[f32]) -> Option<F> {
         let shift = F::nearest(shift_of(row)?.into());
         let scale = (-shift).power();
-        self.row.iter_mut().zip(row).for_each(|(to, &value)| *to = scale * value.into());
+        for (to, &value) in self.row.iter_mut().zip(row) {
+            *to = scale * value.into();
+        }
         Some(shift)
     }
 
     /// Fills a lane, unless the pair is invalid.
     #[inline(always)]
-    fn load(&mut self, lane: usize, pair: &Pair<'_>) -> Option<()> {
+    fn load<S: Simd>(&mut self, simd: S, lane: usize, pair: &Pair<'_>) -> Option<()> {
         let shift = self.take(pair.row).filter(|_| pair.amplitude.is_finite() && pair.amplitude != 0.0)?;
-        let (registers, shape) = (&mut self.machine.registers, self.atoms.shape());
-        let (dots, table) = registers[Input::Dots as usize..].split_at_mut(shape.family.basis_len());
-        for (register, decoder) in
-            dots.iter_mut().zip(self.atoms.decoder(pair.atom).chunks_exact(shape.width))
-        {
-            register.0[lane] = dot(&self.row, decoder);
+        let (inputs, rest) = self.machine.registers().split_at_mut(Input::Dots as usize);
+        inputs[Input::Squares as usize].0[lane] = F::dot(simd, &self.row, &self.row);
+        inputs[Input::Shift as usize].0[lane] = shift;
+        inputs[Input::Amplitude as usize].0[lane] = pair.amplitude.into();
+        inputs[Input::Rival as usize].0[lane] = pair.rival.into();
+        let (mut decoder, mut registers) =
+            (F::widened(self.atoms.decoder(pair.atom), &mut self.widened), rest.iter_mut());
+        while let Some((part, more)) = decoder.split_at_checked(self.row.len()) {
+            registers.next()?.0[lane] = F::dot(simd, &self.row, part);
+            decoder = more;
         }
         if std::mem::replace(&mut self.loaded[lane], pair.atom) != pair.atom {
-            let entries = self.atoms.table(pair.atom, self.precision);
-            table.iter_mut().zip(entries).for_each(|(register, &entry)| register.0[lane] = F::nearest(entry));
+            for (register, &entry) in registers.zip(self.atoms.table(pair.atom, self.precision)) {
+                register.0[lane] = F::nearest(entry);
+            }
         }
-        registers[Input::Squares as usize].0[lane] = dot(&self.row, &self.row);
-        registers[Input::Shift as usize].0[lane] = shift;
-        registers[Input::Amplitude as usize].0[lane] = pair.amplitude.into();
-        registers[Input::Rival as usize].0[lane] = pair.rival.into();
         Some(())
     }
 
     /// The distance from the differences themselves.
-    fn distance(&mut self, lane: usize, pair: &Pair<'_>) -> f32 {
+    #[inline(always)]
+    fn distance<S: Simd>(&mut self, simd: S, lane: usize, pair: &Pair<'_>) -> f32 {
         let [unit, scale] =
             [Output::Unit, Output::Scale].map(|output| self.machine.output(output as usize, lane));
-        let mut squares = F::zero();
-        widely(
-            self.simd,
-            #[inline(always)]
-            || {
-                self.take(pair.row);
-                self.row.iter_mut().for_each(|value| *value = *value * scale);
-                for (at, decoder) in self.atoms.decoder(pair.atom).chunks_exact(pair.row.len()).enumerate() {
-                    let weight = self.machine.output(Output::Weights as usize + at, lane);
-                    self.row
-                        .iter_mut()
-                        .zip(decoder)
-                        .for_each(|(value, &part)| *value = *value - weight * part.into());
-                }
-                squares = dot(&self.row, &self.row);
-            },
-        );
-        (squares.sqrt() * unit).narrow()
+        self.take(pair.row);
+        for value in &mut self.row {
+            *value = *value * scale;
+        }
+        for (at, decoder) in self.atoms.decoder(pair.atom).chunks_exact(pair.row.len()).enumerate() {
+            let weight = self.machine.output(Output::Weights as usize + at, lane);
+            for (value, &part) in self.row.iter_mut().zip(decoder) {
+                *value = *value - weight * part.into();
+            }
+        }
+        (F::dot(simd, &self.row, &self.row).sqrt() * unit).narrow()
     }
 
-    fn fit(&mut self, lane: usize, pair: &Pair<'_>) -> Fit {
+    #[inline(always)]
+    fn fit<S: Simd>(&mut self, simd: S, lane: usize, pair: &Pair<'_>) -> Fit {
         let output = |output: usize| self.machine.output(output, lane);
         let mut words = [0.0; Fit::WORDS];
         (0..Fit::FLOATS).for_each(|at| words[at] = output(at).narrow());
@@ -130,45 +120,54 @@ impl<'a, F: Number> Solver<'a, F> {
             (fit.radius, fit.eta, fit.h) = (f32::INFINITY, f32::INFINITY, f32::INFINITY);
         }
         if !output(Output::Unit as usize).is_zero() {
-            fit.distance = self.distance(lane, pair);
+            fit.distance = self.distance(simd, lane, pair);
         }
         fit
     }
 
-    /// Fills `fits`, of which number i is for `pair(i)`.
-    pub fn solve<'r>(&mut self, fits: &mut [Fit], pair: impl Fn(usize) -> Pair<'r>) {
-        let (mut next, mut group) = (0, Vec::with_capacity(LANES));
-        while next < fits.len() {
-            group.clear();
-            widely(
-                self.simd,
-                #[inline(always)]
-                || {
-                    while group.len() < LANES && next < fits.len() {
-                        let pair = pair(next);
-                        match self.load(group.len(), &pair) {
-                            Some(()) => group.push((next, pair)),
-                            None => fits[next] = Fit::INVALID,
-                        }
-                        next += 1;
-                    }
-                },
-            );
-            let Some(&(_, first)) = group.first() else { return };
-            // Spare lanes repeat the first row, so they take no longer than it does.
-            if group.len() < LANES {
-                let held = Input::Dots as usize
-                    + self.atoms.shape().family.basis_len()
-                    + self.atoms.table(0, self.precision).len();
-                for register in &mut self.machine.registers[..held] {
-                    let value = register.0[0];
-                    register.0[group.len()..].fill(value);
-                }
-                self.loaded[group.len()..].fill(first.atom);
+    /// Has the lanes from `used` on repeat the first, so that they take no longer than it does.
+    fn pad(&mut self, used: usize) {
+        let held = Input::Dots as usize
+            + self.atoms.shape().family.basis_len()
+            + self.atoms.table(0, self.precision).len();
+        for register in &mut self.machine.registers()[..held] {
+            let value = register.0[0];
+            register.0[used..].fill(value);
+        }
+        let first = self.loaded[0];
+        self.loaded[used..].fill(first);
+    }
+}
+
+/// Fills `fits`, of which number i is for `pair(i)`.
+pub struct Solve<'s, 'a, F, P> {
+    pub solver: &'s mut Solver<'a, F>,
+    pub fits: &'s mut [Fit],
+    pub pair: P,
+}
+
+impl<'r, F: Lane, P: Fn(usize) -> Pair<'r>> WithSimd for Solve<'_, '_, F, P> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (Self { solver, fits, pair }, mut group) = (self, Vec::with_capacity(LANES));
+        for next in 0..fits.len() {
+            let pair = pair(next);
+            match solver.load(simd, group.len(), &pair) {
+                Some(()) => group.push((next, pair)),
+                None => fits[next] = Fit::INVALID,
             }
-            self.machine.run(self.simd);
-            for (lane, (at, pair)) in group.iter().enumerate() {
-                fits[*at] = self.fit(lane, pair);
+            if group.len() == LANES
+                || (next + 1 == fits.len() && !group.is_empty())
+            {
+                if group.len() < LANES {
+                    solver.pad(group.len());
+                }
+                solver.machine.run(simd);
+                for (lane, (at, pair)) in group.drain(..).enumerate() {
+                    fits[at] = solver.fit(simd, lane, &pair);
+                }
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::{
     Dictionary,
     pick::{Need, pick},
-    solve::{Pair, Solver, shift_of},
+    solve::{Pair, Solve, Solver, shift_of},
 };
 use std::time::Instant;
 use tilewright_core::{
@@ -83,15 +83,13 @@ impl<'a> Task<'a> {
                 Pair { row: &batch.rows[row * width..][..width], amplitude, atom, rival }
             };
             self.fits.resize(list.len() * count, Fit::INVALID);
-            match precision {
-                Precision::Single => self
-                    .single
-                    .get_or_insert_with(|| dictionary.solver(precision))
-                    .solve(&mut self.fits, pair),
-                Precision::Double => self
-                    .double
-                    .get_or_insert_with(|| dictionary.solver(precision))
-                    .solve(&mut self.fits, pair),
+            let (simd, fits) = (dictionary.cpu.simd, &mut self.fits[..]);
+            if precision == Precision::Single {
+                let solver = self.single.get_or_insert_with(|| dictionary.solver(precision));
+                simd.dispatch(Solve { solver, fits, pair });
+            } else {
+                let solver = self.double.get_or_insert_with(|| dictionary.solver(precision));
+                simd.dispatch(Solve { solver, fits, pair });
             }
             for (&row, fits) in list.iter().zip(self.fits.chunks(count)) {
                 let need;

@@ -87,6 +87,7 @@ fn operate(operation: Operation, operands: [Operand; 3]) -> Operand {
         | (Sub, [other, ZERO, _])
         | (MulAdd, [ZERO, _, other] | [_, ZERO, other])
         | (Select, [ONE, other, _] | [ZERO, _, other]) => other,
+        (Select, [_, yes, no]) if yes == no => yes,
         (MulAdd, [a, b, ZERO]) => operate(Mul, [a, b, ZERO]),
         (MulAdd, [ONE, a, b] | [a, ONE, b]) => operate(Add, [a, b, ZERO]),
         _ => Operand::Value(RECORDING.with_borrow_mut(|recording| {

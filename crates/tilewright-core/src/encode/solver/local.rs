@@ -85,20 +85,23 @@ impl<'a> Local<'a> {
 
     /// The radius of a clean ball, up to `wanted`; 0 if there is none.
     ///
-    /// Where the terms past the second are below 7λs²/16, Φ rises by over λs²/16 − Γs at distance
-    /// s. So it is higher beyond 16η, and within that it must be strictly convex.
+    /// At distance s, Φ has risen by at least s times a concave function of s. If that is positive
+    /// at 3η and at the radius, only points within 3η can be as low, and there Φ must be convex.
     pub fn clean_radius(&self, certificate: &Certificate, wanted: Real) -> Real {
-        let inner = certificate.eta * (16.0 * UP);
-        let convex = certificate.holds & (self.lipschitz(inner) * inner * UP).below(self.curvature);
-        let is_clean =
-            |radius: Real| (self.series(3, radius, |_| 1.0) * radius).at_most(self.curvature * (7.0 / 16.0));
+        let rises = |s: Real| {
+            let higher = self.series(3, s, |_| 1.0) * s;
+            higher.mul_add(s, self.slope * UP).below(self.curvature * s * 0.5)
+        };
+        let inner = certificate.eta * 3.0;
+        let convex =
+            certificate.holds & rises(inner) & (self.lipschitz(inner) * inner * UP).below(self.curvature);
         let (radius, clean) = (Cell::new(wanted), Cell::new(convex.choose(inner, 0.0)));
         repeat(|| {
             let tried = radius.get();
             stop_if(!convex | tried.at_most(inner));
-            let found = is_clean(tried);
+            let found = rises(tried);
             clean.set(found.choose(tried, inner));
-            radius.set(tried * 0.85);
+            radius.set(tried * 0.9);
             stop_if(found);
         });
         clean.get()

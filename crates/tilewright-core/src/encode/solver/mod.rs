@@ -5,34 +5,42 @@
 //! search rules out the rest or finds a lower point, from which it all starts again.
 
 mod angles;
+mod cells;
 mod local;
 mod matrix;
 mod newton;
 mod objective;
 mod place;
 mod readout;
+mod region;
 mod report;
 mod row;
 mod search;
+mod start;
+mod sweep;
 
 pub(super) use search::budget;
 
 use super::{
     Family, Precision,
-    family::Axis,
     program::{Cell, Program, Real, record, repeat, stop_if},
     table::Layout,
     terms::Terms,
 };
+use cells::Cells;
 use local::Local;
+use newton::descend;
 use objective::Objective;
 use place::Chart;
 use readout::Readout;
 use row::Row;
-use search::Search;
+use search::search;
+use start::start;
 
 /// Descents that one row may make.
-const ATTEMPTS: f64 = 12.0;
+const ATTEMPTS: f64 = 16.0;
+/// Where nothing bounds a line, the search goes this many times further than the point.
+const FARTHEST: f64 = 64.0;
 
 /// The numbers of the solver's inputs. x is the row times 2^−shift, and B the atom's scaled decoder.
 #[derive(Clone, Copy, Debug)]
@@ -85,46 +93,40 @@ struct Outcome {
     global: Real,
 }
 
-/// The readout's point, or that with its lines at zero if it is lower there.
-fn start(objective: &Objective, readout: &Readout, weight: Real) -> Vec<Real> {
-    let chart = objective.chart;
-    let read = chart.reading(&readout.readings, weight);
-    if chart.family.is_compact() {
-        return read;
-    }
-    let flatten = |(axis, &t): (&Axis, &Real)| if *axis == Axis::Line { Real::ZERO } else { t };
-    let flat: Vec<_> = chart.family.axes().iter().zip(&read).map(flatten).collect();
-    objective.value(&chart.at(&flat)).below(objective.value(&chart.at(&read))).choose_each(&flat, &read)
-}
-
 fn minimise(objective: &Objective, readout: &Readout, weight: Real) -> Outcome {
-    let huge = objective.chart.precision.huge();
-    let from = Cell::each(&start(objective, readout, weight));
-    let t = Cell::each(&vec![Real::ZERO; from.len()]);
+    let (chart, huge, start) =
+        (objective.chart, objective.chart.precision.huge(), start(objective, readout, weight));
+    let (from, t) = (Cell::each(&start.t), Cell::each(&start.t));
     let [value, slope, curvature, eta, h, radius, floor, global, opened, attempts] = [0.0; 10].map(Cell::new);
+    let widening = Cell::new(1.0);
     repeat(|| {
-        let local = Local::new(objective, newton::descend(objective, &Cell::get_each(&from)));
+        let local = Local::new(objective, descend(objective, &Cell::get_each(&from)));
         let certificate = local.certificate();
-        let (bounded, reach) = readout.reach(&local, weight);
-        let clean = local.clean_radius(&certificate, reach);
-        let least = local.value - local.slope.mul_add(certificate.radius, local.noise);
         Cell::set_each(&t, &local.t);
         Cell::set_each(&[value, slope, curvature], &[local.value, local.slope, local.curvature]);
         Cell::set_each(&[eta, h], &[certificate.eta, certificate.h]);
         radius.set(certificate.holds.choose(certificate.radius, -1.0));
 
-        let alone = bounded & reach.at_most(clean);
+        let read = readout.region(objective, &local.t, local.value, weight);
+        let region = start.sides.iter().fold(read, |region, sides| region.within(&local.t, &start.t, sides));
+        let clean = local.clean_radius(&certificate, region.reach);
+        let least = local.value - local.slope.mul_add(certificate.radius, local.noise);
+        let alone = region.bounded & region.reach.at_most(clean);
         global.set(alone.choose(1.0, 0.0));
         floor.set(alone.choose(least, -huge));
         stop_if(alone);
 
-        let findings =
-            Search { local: &local, clean, reach, bounded }.run(opened, attempts.count().below(ATTEMPTS));
-        let covered = bounded & findings.finished;
+        // Along a line, nearby cells come first: a wide box would spend the budget far away.
+        let (whole, part) = region.up_to(chart, (chart.extent(&local.t) + 1.0) * widening.get());
+        let cells = Cells { local: &local, region: part, clean };
+        let findings = search(&cells, opened, attempts.count().below(ATTEMPTS));
+        let covered = cells.region.bounded & findings.finished;
         global.set((covered & clean.above(0.0) & findings.floor.above(huge / 2.0)).choose(1.0, 0.0));
         floor.set(covered.choose(least.min(findings.floor), -huge));
         Cell::set_each(&from, &findings.lower);
-        stop_if(findings.finished | attempts.get().above(ATTEMPTS));
+        widening.set(widening.get() * findings.finished.choose(8.0, 1.0));
+        let far_enough = whole | (!region.bounded & widening.get().above(FARTHEST));
+        stop_if((findings.finished & far_enough) | attempts.get().above(ATTEMPTS));
     });
     let [value, slope, curvature, eta, h, radius, floor, global] =
         [value, slope, curvature, eta, h, radius, floor, global].map(Cell::get);

@@ -55,6 +55,19 @@ pub struct Jet {
     pub hessian: Symmetric,
 }
 
+/// A Taylor coefficient of `terms`, which differ only in the factors that have `orders`. The first
+/// factor is summed first, so points that agree in it share that work.
+fn sum(terms: &[(&Term, Real)], place: &Place, orders: &[usize]) -> Real {
+    let Some((&order, inner)) = orders.split_last() else { return terms[0].1 };
+    let factor = inner.len();
+    Real::dot(terms.chunk_by(|a, b| a.0.index[factor] == b.0.index[factor]).map(|alike| {
+        match place.coefficient(factor, alike[0].0.index[factor], order) {
+            Real::ZERO => (Real::ZERO, Real::ZERO),
+            coefficient => (sum(alike, place, inner), coefficient),
+        }
+    }))
+}
+
 impl<'a> Objective<'a> {
     /// `weight` is |z|, `dots` is sign(z)·c, and `norm` is at least ‖x‖.
     pub fn new(
@@ -72,7 +85,8 @@ impl<'a> Objective<'a> {
                     .mul_add(Real::table(layout.squares + at), term.row.map_or(Real::ZERO, |row| -dots[row])),
             )
         };
-        let all: Vec<_> = terms.terms.iter().enumerate().map(coefficient).collect();
+        let mut all: Vec<_> = terms.terms.iter().enumerate().map(coefficient).collect();
+        all.sort_by_key(|(Term { index: [a, b, c], .. }, _)| [c, b, a]);
         let error = |group| {
             Real::dot([
                 (weight, Real::table(layout.square_errors + group)),
@@ -119,22 +133,26 @@ impl<'a> Objective<'a> {
         match self.chart.family.kind() {
             Patch => self.chart.degree().max(3),
             Sphere => 4,
-            Circle | Torus | Cylinder => 6,
+            Circle | Torus | Cylinder => 5,
         }
     }
 
-    /// One Taylor coefficient in the factors, summed a factor at a time.
+    /// One Taylor coefficient in the factors.
     fn taylor(&self, place: &Place, orders: Index) -> Real {
-        fn sum(terms: &[(&Term, Real)], place: &Place, orders: &[usize], factor: usize) -> Real {
-            let Some(&order) = orders.get(factor) else { return terms[0].1 };
-            Real::dot(terms.chunk_by(|a, b| a.0.index[factor] == b.0.index[factor]).map(|alike| {
-                match place.coefficient(factor, alike[0].0.index[factor], order) {
-                    Real::ZERO => (Real::ZERO, Real::ZERO),
-                    coefficient => (sum(alike, place, orders, factor + 1), coefficient),
-                }
-            }))
-        }
-        sum(&self.terms, place, &orders[..self.chart.family.factors().len()], 0)
+        sum(&self.terms, place, &orders[..self.chart.family.factors().len()])
+    }
+
+    /// Φ as a function of the second of two factors, with the first at `place`: a coefficient for each function.
+    pub fn along_second_axis(&self, place: &Place) -> Vec<Real> {
+        self.terms
+            .chunk_by(|a, b| a.0.index[1] == b.0.index[1])
+            .map(|alike| sum(alike, place, &[0]))
+            .collect()
+    }
+
+    /// The gradient in the factors.
+    pub fn gradient(&self, place: &Place) -> Vec<Real> {
+        (0..self.chart.family.factors().len()).map(|factor| self.along(place, &[], &[factor])).collect()
     }
 
     /// The derivative along each of `directions` in the sphere's space, and by each of `factors`.
@@ -154,7 +172,7 @@ impl<'a> Objective<'a> {
         let (Chart { family, precision }, place) = (self.chart, self.chart.at(t));
         let value = self.value(&place);
         if !family.is_sphere() {
-            let gradient = (0..family.dim()).map(|i| self.along(&place, &[], &[i])).collect();
+            let gradient = self.gradient(&place);
             let hessian = Symmetric::new(family.dim(), precision, |i, j| self.along(&place, &[], &[i, j]));
             return Jet { value, gradient, hessian };
         }

@@ -4,8 +4,9 @@
 //! telltale functions. A point that is no worse than t̂ leaves no more of x within the rows' span,
 //! so its ℓ is close to Wx/z.
 
-use super::{local::Local, place::Chart};
+use super::{objective::Objective, place::Chart, region::Region};
 use crate::encode::{
+    FamilyKind,
     precision::UP,
     program::{Flag, Real},
     table::Layout,
@@ -43,27 +44,32 @@ impl Readout {
         }
     }
 
-    /// Whether every point that is no worse than `local` is known to lie within some distance of
-    /// it, and that distance. `weight` is |z|.
-    pub fn reach(&self, local: &Local, weight: Real) -> (Flag, Real) {
-        let (objective, chart) = (local.objective, local.objective.chart);
-        let (tiny, place) = (chart.precision.tiny(), chart.at(&local.t));
-        let highest = (local.value + objective.constant) + (local.noise + objective.constant_error);
+    /// Where the points that are no worse than `t` lie. Φ there is `value`, and `weight` is |z|.
+    pub fn region(&self, objective: &Objective, t: &[Real], value: Real, weight: Real) -> Region {
+        let (chart, extent) = (objective.chart, objective.chart.extent(t));
+        let (tiny, place) = (chart.precision.tiny(), chart.at(t));
+        let highest =
+            (value + objective.constant) + (objective.errors.at(0, extent) + objective.constant_error);
         let unexplained = (self.span.mul_add(self.span, highest * weight * 2.0).max(0.0) + tiny).sqrt();
-        let misses = chart.family.telltales().into_iter().zip(&self.readings);
-        let miss = Real::norm(misses.map(|(index, &reading)| place.value(index) * weight - reading));
-        let rounding = (chart.extent(&local.t) + 1.0) * weight * (32.0 * chart.precision.roundoff());
-        let chord = self.gain.mul_add(self.error.mul_add(3.0, unexplained), miss + rounding + tiny) * UP;
+        let rounding = (extent + 1.0).mul_add(weight * (32.0 * chart.precision.roundoff()), tiny);
+        let spread = self.gain.mul_add(self.error.mul_add(3.0, unexplained), rounding) * UP;
+        let telltales = chart.family.telltales().into_iter().zip(&self.readings);
+        let misses: Vec<_> =
+            telltales.map(|(index, &reading)| reading - place.value(index) * weight).collect();
+        let chord = Real::norm(misses.clone()).mul_add(UP, spread);
 
         let known = self.gain.above(0.0) & chord.below(weight * (chart.limit() / 2.0));
-        let chord = known.choose(chord, 0.0) / known.choose(weight, 1.0);
+        let inverse = Real::ONE / known.choose(weight, 1.0);
+        let chord = known.choose(chord * inverse, 0.0);
+        if chart.family.kind() == FamilyKind::Patch {
+            let (reach, radius) =
+                (known.choose(chord, chart.limit()), known.choose(spread * inverse, chart.limit()));
+            let middle = misses.into_iter().map(|miss| known.choose(miss * inverse, 0.0)).collect();
+            return Region { bounded: known, reach, middle, radius, sides: vec![radius; t.len()] };
+        }
         // An arc is asin(x)/x times its chord 2x, which is at most 1 + (π/2 − 1)x² times.
-        let curved = if chart.family.kind() == crate::encode::FamilyKind::Patch {
-            0.0
-        } else {
-            (FRAC_PI_2 - 1.0) / 4.0
-        };
-        let distance = chord * (chord.min(2.0) * chord.min(2.0)).mul_add(curved * UP, UP);
-        (if chart.family.is_compact() { Flag::SET } else { known }, known.choose(distance, chart.limit()))
+        let arc = chord * (chord.min(2.0) * chord.min(2.0)).mul_add(UP * (FRAC_PI_2 - 1.0) / 4.0, UP);
+        let bounded = if chart.family.is_compact() { Flag::SET } else { known };
+        Region::ball(chart, bounded, known.choose(arc, chart.limit()))
     }
 }
