@@ -5,7 +5,7 @@ mod files;
 mod settings;
 
 use clap::{Parser, Subcommand};
-use commands::{demo, devices, link, plan, route};
+use commands::{demo, devices, encode, link, plan, route};
 use settings::Settings;
 use std::{io::Write, process::ExitCode};
 
@@ -32,6 +32,8 @@ enum Command {
     Route(route::Arguments),
     /// Finds the records of one or two CSV files that describe the same thing
     Link(link::Arguments),
+    /// Finds the nearest point of a curve or surface to each row, with a proof
+    Encode(encode::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -46,6 +48,7 @@ fn main() -> ExitCode {
         Command::Devices => devices::run(&settings),
         Command::Plan(job) => plan::run(&job, &settings),
         Command::Link(arguments) => link::run(&arguments, &settings),
+        Command::Encode(arguments) => encode::run(&arguments, &settings),
         Command::Route(arguments) => route::run(&arguments, &settings),
     };
     match outcome {

@@ -25,9 +25,9 @@ fn define_solve<F: Float, P: Packing>(kernel: SolveKernel, mut s: Signature) -> 
 
 pub(crate) fn define(kernel: &EncodeKernel, mut s: Signature) -> KernelDefinition {
     match *kernel {
-        EncodeKernel::Gather { .. } => {
+        EncodeKernel::Gather(kernel) => {
             let (rows, work, gathered) = (s.input(), s.input(), s.output());
-            s.body::<PieceArgs>(|k, args| rows::gather::expand(k, rows, work, gathered, args))
+            s.body::<PieceArgs>(|k, args| rows::gather::expand(k, rows, work, gathered, args, kernel))
         }
         EncodeKernel::Solve(kernel) => match (kernel.precision, kernel.wide) {
             (Precision::Single, true) => define_solve::<f32, Four>(kernel, s),

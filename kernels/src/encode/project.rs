@@ -25,7 +25,7 @@ pub fn partial_sums<F: Float, P: Packing>(
     #[comptime] basis: usize,
     #[comptime] lanes: usize,
 ) -> Array<F> {
-    let each = comptime!(basis + 2);
+    let (each, depth) = comptime!((basis + 2, SolveKernel::depth(lanes)));
     let mut sums = Array::<F>::new(comptime!(lanes * each));
     let mut largest = Array::<u32>::new(lanes);
     #[unroll]
@@ -36,26 +36,30 @@ pub fn partial_sums<F: Float, P: Packing>(
             sums[comptime!(row * each + sum)] = F::new(0.0);
         }
     }
-    for turn in 0..args.pitch_fours / comptime!(2 * lanes) {
-        let start = turn * comptime!(2 * lanes) + first;
-        let mut values = Array::<Four>::new(comptime!(2 * lanes));
+    for turn in 0..args.pitch_fours / comptime!(depth * lanes) {
+        let start = turn * comptime!(depth * lanes) + first;
+        let mut values = Array::<Four>::new(comptime!(depth * lanes));
         #[unroll]
-        for at in 0..comptime!(2 * lanes) {
-            values[at] =
-                P::four(rows, numbers[comptime!(at / 2)], start + comptime!(at % 2 * lanes), args.width);
-            largest[comptime!(at / 2)] = larger(largest[comptime!(at / 2)], values[at]);
+        for at in 0..comptime!(depth * lanes) {
+            values[at] = P::four(
+                rows,
+                numbers[comptime!(at / depth)],
+                start + comptime!(at % depth * lanes),
+                args.width,
+            );
+            largest[comptime!(at / depth)] = larger(largest[comptime!(at / depth)], values[at]);
         }
         #[unroll]
-        for half in 0..2usize {
+        for part in 0..depth {
             #[unroll]
             for sum in 0..comptime!(basis + 1) {
                 let mut other = Four::new(0.0f32);
                 if comptime!(sum < basis) {
-                    other = decoder[sum * args.pitch_fours + start + comptime!(half * lanes)];
+                    other = decoder[sum * args.pitch_fours + start + comptime!(part * lanes)];
                 }
                 #[unroll]
                 for row in 0..lanes {
-                    let (own, at) = (values[comptime!(2 * row + half)], comptime!(row * each + sum));
+                    let (own, at) = (values[comptime!(depth * row + part)], comptime!(row * each + sum));
                     #[unroll]
                     for i in 0..4usize {
                         let value = F::cast_from(own[i]) * scale;

@@ -3,7 +3,7 @@
 use super::args::{PieceArgs, row_at};
 use crate::{grid::unit_number, route::score::Four};
 use cubecl::prelude::*;
-use tilewright_core::encode::{PLAIN_EXPONENTS, SHIFTS};
+use tilewright_core::encode::{GatherKernel, PLAIN_EXPONENTS, SHIFTS};
 
 const MAGNITUDE: u32 = i32::MAX as u32;
 /// The exponent bits of infinity and NaN.
@@ -67,27 +67,42 @@ pub fn scale_of(shift: i32) -> f32 {
     f32::reinterpret(((127 - shift) as u32) << 23)
 }
 
-/// Copies the rows of a piece side by side, a unit for each. One that is not finite becomes zeros.
+/// Copies the rows of a piece side by side, a `team` of units for each. One that is not finite becomes zeros.
 #[cube]
-pub fn gather(rows: &Array<f32>, work: &Array<u32>, gathered: &mut Array<f32>, args: PieceArgs) {
-    let place = unit_number();
-    if place < args.rows {
-        let (row, fours) = (row_at(&work.to_slice(), place, args), args.width.div_ceil(4));
-        let mut largest = 0u32;
-        for four in 0..fours {
-            largest = larger(largest, f32::four(rows, row, four, args.width));
+pub fn gather(
+    rows: &Array<f32>,
+    work: &Array<u32>,
+    gathered: &mut Array<f32>,
+    args: PieceArgs,
+    #[comptime] kernel: GatherKernel,
+) {
+    let team = comptime!(kernel.team());
+    let (place, member, slot) = (unit_number() / team, UNIT_POS as usize % team, UNIT_POS as usize / team);
+    let from = row_at(&work.to_slice(), place.min(args.rows - 1), args) * args.width;
+    let mut shared = SharedMemory::<u32>::new(comptime!(kernel.units as usize));
+    let mut largest = 0u32;
+    for turn in 0..args.width.div_ceil(4 * team) {
+        #[unroll]
+        for i in 0..4usize {
+            let column = ((4 * turn + i) * team + member).min(args.width - 1);
+            largest = max(largest, u32::reinterpret(rows[from + column]) & MAGNITUDE);
         }
-        let (shift, finite) =
-            (select(args.shifted != 0, shift_of(largest >> 23), 0i32), largest >> 23 != NOT_FINITE);
-        for four in 0..fours {
-            let values = f32::four(rows, row, four, args.width);
-            #[unroll]
-            for i in 0..4usize {
-                if 4 * four + i < args.width {
-                    // Even a product with 1 might flush a subnormal value.
-                    let value = select(shift == 0, values[i], values[i] * scale_of(shift));
-                    gathered[place * args.width + 4 * four + i] = select(finite, value, 0.0f32);
-                }
+    }
+    shared[UNIT_POS as usize] = largest;
+    sync_cube();
+    #[unroll]
+    for other in 0..team {
+        largest = max(largest, shared[slot * team + other]);
+    }
+    let shift = select(args.shifted != 0, shift_of(largest >> 23), 0i32);
+    for turn in 0..args.width.div_ceil(4 * team) {
+        #[unroll]
+        for i in 0..4usize {
+            let column = (4 * turn + i) * team + member;
+            if (column < args.width) & (place < args.rows) {
+                // Even a product with 1 might flush a subnormal value.
+                let value = select(shift == 0, rows[from + column], rows[from + column] * scale_of(shift));
+                gathered[place * args.width + column] = select(largest >> 23 == NOT_FINITE, 0.0f32, value);
             }
         }
     }

@@ -24,7 +24,7 @@ use tilewright::{
 pub struct Arguments {
     /// Times only the encodes whose names contain this text; the long run is called "billion"
     #[arg(long, value_name = "TEXT", default_value = "")]
-    encode_only: String,
+    encode_only: Vec<String>,
 }
 
 struct Shape {
@@ -42,8 +42,7 @@ impl Shape {
     }
 
     fn name(&self) -> String {
-        let atoms = if self.atoms > 1 { format!("{} × ", self.atoms) } else { String::new() };
-        format!("{atoms}{}, p = {}", self.family, self.width)
+        format!("{} × {}, p = {}", self.atoms, self.family, self.width)
     }
 
     /// On a GPU, over a gigabyte of rows for one atom, which no cache holds.
@@ -106,7 +105,7 @@ fn time(shape: &Shape, contestants: &[Contestant], arguments: &super::Arguments)
 
         let backend = engine.adapter().backend;
         print!(
-            "{:<36} {backend:<5} {:>9.2} {:>9.2} {:>9.3}%",
+            "{:<38} {backend:<5} {:>9.2} {:>9.2} {:>9.3}%",
             shape.name(),
             rate(ms),
             rate(host_ms),
@@ -165,8 +164,8 @@ fn billion(contestant: &Contestant) -> Result<Value> {
 }
 
 pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<Value> {
-    let wanted = |name: &str| name.contains(&arguments.encode.encode_only);
-    println!("{:<42}  resident from host    in f32  of copy     torch  as near   ratio", "encode, M rows/s");
+    let wanted = |name: &str| arguments.encode.encode_only.iter().any(|text| name.contains(text));
+    println!("{:<44}  resident from host    in f32  of copy     torch  as near   ratio", "encode, M rows/s");
     let shapes = Shape::all().into_iter().filter(|shape| wanted(&shape.name()));
     let mut figures = shapes.map(|shape| time(&shape, contestants, arguments)).collect::<Result<Vec<_>>>()?;
     for contestant in

@@ -2,6 +2,7 @@
 
 pub mod demo;
 pub mod devices;
+pub mod encode;
 pub mod link;
 pub mod plan;
 pub mod route;

@@ -1,12 +1,13 @@
 //! `tilewright plan`.
 
-use super::{Printed, joined, route::Ranking};
+use super::{Printed, encode::Model, joined, route::Ranking};
 use crate::settings::Settings;
 use anyhow::Result;
 use serde_json::json;
 use tilewright::{
     Adapter, BackendKind, BatchSizer, Device, Engine, PlanSummary,
     compare::{CompareShape, FieldShape, GpuComparePlan, Measure, Pairs, pair_count},
+    encode::{AtomsShape, EncodeShape, GpuEncodePlan},
     route::{DictionaryShape, GpuRoutePlan, RouteShape},
 };
 
@@ -31,6 +32,20 @@ pub enum Job {
     },
     /// Plans a comparison of records: all their pairs, unless --indexed or --streamed gives a number
     Compare(Comparison),
+    /// Plans an encode of host rows
+    Encode {
+        /// Rows to encode
+        #[arg(long)]
+        rows: usize,
+        /// Values in each row
+        #[arg(long)]
+        width: usize,
+        /// Atoms in the dictionary
+        #[arg(long, default_value_t = 1)]
+        atoms: usize,
+        #[command(flatten)]
+        model: Model,
+    },
 }
 
 #[derive(clap::Args)]
@@ -88,6 +103,23 @@ pub fn run(job: &Job, settings: &Settings) -> Result<Printed> {
                 |engine| {
                     engine
                         .explain_route(&shape)
+                        .map(|(plan, adapter, notes)| (plan.summary(), adapter, notes))
+                },
+            )
+        }
+        &Job::Encode { rows, width, atoms, ref model } => {
+            let atoms = AtomsShape {
+                candidates: model.candidates,
+                ..AtomsShape::new(model.usual_family()?, atoms, width)
+            };
+            let shape = EncodeShape { rows, atoms };
+            shape.validate()?;
+            print(
+                settings,
+                |device, budget| Ok(GpuEncodePlan::for_shape(&shape, device, budget)?.summary()),
+                |engine| {
+                    engine
+                        .explain_encode(&shape)
                         .map(|(plan, adapter, notes)| (plan.summary(), adapter, notes))
                 },
             )

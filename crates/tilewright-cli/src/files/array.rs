@@ -17,7 +17,7 @@ pub struct Layout {
 pub struct Array {
     name: ArrayName,
     layout: Layout,
-    bytes: Box<dyn AsRef<[u8]> + Sync>,
+    bytes: Mmap,
 }
 
 impl Array {
@@ -33,12 +33,12 @@ impl Array {
         // that shortens the file meanwhile ends this one.
         let map = unsafe { Mmap::map(&File::open(name.path())?)? };
         let extension = name.path().extension().unwrap_or_default().to_ascii_lowercase();
-        let (layout, bytes): (_, Box<dyn AsRef<[u8]> + Sync>) = match extension.to_str() {
-            Some("npy") => (npy::layout(&map)?, Box::new(map)),
-            Some("safetensors") => (tensors::layout(&map, name)?, Box::new(map)),
+        let (layout, bytes) = match extension.to_str() {
+            Some("npy") => (npy::layout(&map)?, map),
+            Some("safetensors") => (tensors::layout(&map, name)?, map),
             Some("npz") => {
                 let member = npz::member(&map, name)?;
-                (npy::layout(&member)?, Box::new(member))
+                (npy::layout(&member)?, member)
             }
             _ => bail!("expected FILE.npy, FILE.npz:NAME or FILE.safetensors:NAME"),
         };
@@ -73,26 +73,75 @@ impl Array {
         }
     }
 
+    /// Its matrices, and the rows and columns of each, where a 2-D array is one matrix.
+    pub fn as_matrices(&self) -> Result<[usize; 3]> {
+        match self.layout.shape[..] {
+            [rows, columns] => Ok([1, rows, columns]),
+            [matrices, rows, columns] => Ok([matrices, rows, columns]),
+            _ => Err(self.wrong_shape("a 2-D or 3-D array")),
+        }
+    }
+
     /// The values of a 1-D or 2-D array, or of its transpose, as row-major f32. They are borrowed
     /// from the file if it holds them so.
     pub fn values(&self, transpose: bool) -> Result<Cow<'_, [f32]>> {
-        let Layout { encoding, column_major, ref range, .. } = self.layout;
-        let (bytes, (rows, columns)) = (&(*self.bytes).as_ref()[range.clone()], self.as_rows()?);
-        let strided = transpose != column_major && rows > 1 && columns > 1;
-        if let (Encoding::NATIVE_F32, false, Ok(values)) =
-            (encoding, strided, bytemuck::try_cast_slice(bytes))
-        {
-            return Ok(Cow::Borrowed(values));
-        }
-        let too_large = |()| anyhow!("{self}: there is no memory for its {rows} × {columns} values");
-        let mut values: Vec<f32> = bytemuck::try_zeroed_vec(rows * columns).map_err(too_large)?;
+        let (rows, columns) = self.as_rows()?;
         let (lines, width) = if transpose { (columns, rows) } else { (rows, columns) };
+        self.lines(0..lines, width, (transpose != self.layout.column_major).then_some(lines))
+    }
+
+    /// The same for some of its rows.
+    pub fn rows(&self, range: Range<usize>) -> Result<Cow<'_, [f32]>> {
+        let (rows, columns) = self.as_rows()?;
+        self.lines(range, columns, self.layout.column_major.then_some(rows))
+    }
+
+    /// The same for part of a vector.
+    pub fn elements(&self, range: Range<usize>) -> Result<Cow<'_, [f32]>> {
+        self.lines(range, 1, None)
+    }
+
+    /// The same for all its matrices.
+    pub fn matrices(&self) -> Result<Cow<'_, [f32]>> {
+        let [matrices, rows, columns] = self.as_matrices()?;
+        let lines =
+            self.lines(0..matrices * rows, columns, self.layout.column_major.then_some(matrices * rows))?;
+        if !self.layout.column_major {
+            return Ok(lines);
+        }
+        // In column-major order the matrix varies fastest.
+        let line = |at: usize| &lines[(at % rows * matrices + at / rows) * columns..][..columns];
+        Ok((0..matrices * rows).flat_map(line).copied().collect())
+    }
+
+    /// Lines of `width` values. The file holds them one after another, or else holds the first value
+    /// of each of its `interleaved` lines, then the second, and so on.
+    fn lines(&self, lines: Range<usize>, width: usize, interleaved: Option<usize>) -> Result<Cow<'_, [f32]>> {
+        let (encoding, len) = (self.layout.encoding, lines.len() * width);
+        let interleaved = interleaved.filter(|&all| all > 1 && width > 1);
+        let first = if interleaved.is_some() { lines.start } else { lines.start * width };
+        let bytes = &self.bytes[self.layout.range.clone()][first * encoding.bytes()..];
+        if let (Encoding::NATIVE_F32, None, Ok(values)) =
+            (encoding, interleaved, bytemuck::try_cast_slice(bytes))
+        {
+            return Ok(Cow::Borrowed(&values[..len]));
+        }
+        let too_large =
+            |()| anyhow!("{self}: there is no memory for {} × {width} of its values", lines.len());
+        let mut values: Vec<f32> = bytemuck::try_zeroed_vec(len).map_err(too_large)?;
         // Each task fills one row from a column of the file, or one run from a run.
-        let (task, advance, step) = if strided { (width, 1, lines) } else { (1 << 16, 1 << 16, 1) };
+        let (task, advance, step) = interleaved.map_or((1 << 16, 1 << 16, 1), |all| (width, 1, all));
         values.par_chunks_mut(task).enumerate().for_each(|(index, out)| {
             encoding.decode(&bytes[index * advance * encoding.bytes()..], step, out);
         });
         Ok(Cow::Owned(values))
+    }
+
+    /// Lets go of the pages read so far, so that a pass over a large file holds little of it.
+    pub fn release(&self) {
+        // SAFETY: the map is shared and only read, so its pages come back unchanged when touched.
+        #[cfg(unix)]
+        unsafe { self.bytes.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) }.ok();
     }
 }
 

@@ -3,7 +3,7 @@
 mod array;
 mod csv;
 mod name;
-mod npy;
+pub mod npy;
 mod npz;
 mod number;
 mod output;

@@ -5,8 +5,10 @@ use super::{
     number::{Encoding, Number},
 };
 use anyhow::{Result, anyhow, ensure};
-use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
-use std::io::ErrorKind;
+use npyz::{
+    AutoSerialize, DType, Endianness, NpyHeader, NpyWriter, Order, TypeChar, WriteOptions, WriterBuilder,
+};
+use std::io::{BufWriter, ErrorKind, Write};
 
 /// The layout of the array in `bytes`, which are a whole `.npy` file.
 pub fn layout(bytes: &[u8]) -> Result<Layout> {
@@ -32,6 +34,16 @@ pub fn layout(bytes: &[u8]) -> Result<Layout> {
     );
     let start = bytes.len() - data.len();
     Ok(Layout { shape, encoding, column_major: header.order() == Order::Fortran, range: start..start + size })
+}
+
+/// Starts an array of this `shape`, whose values may then come a few at a time.
+pub fn writer<T: AutoSerialize, W: Write>(file: W, shape: &[usize]) -> Result<NpyWriter<T, BufWriter<W>>> {
+    let shape: Vec<_> = shape.iter().map(|&len| len as u64).collect();
+    Ok(WriteOptions::new()
+        .default_dtype()
+        .shape(&shape)
+        .writer(BufWriter::with_capacity(1 << 18, file))
+        .begin_nd()?)
 }
 
 fn encoding(dtype: &DType) -> Option<Encoding> {

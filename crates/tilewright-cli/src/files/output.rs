@@ -54,7 +54,13 @@ impl<'a> Output<'a> {
         })
     }
 
-    fn attempt(&self, step: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// A nameless file beside the output, for a part of it that is written early.
+    pub fn scratch(&self) -> Result<File> {
+        self.attempt(|| Ok(self.temporary()?.into_file()))
+    }
+
+    /// Names the output in any error of `step`.
+    pub fn attempt<T>(&self, step: impl FnOnce() -> Result<T>) -> Result<T> {
         step().with_context(|| format!("cannot write {}", self.shown.display()))
     }
 

@@ -27,6 +27,18 @@ impl Tally {
     pub fn share(&self, status: Status) -> f64 {
         self.statuses[status as usize] as f64 / self.rows().max(1) as f64
     }
+
+    fn notes(&self) -> impl Iterator<Item = String> {
+        let notes = [
+            (
+                self.statuses[Status::Invalid as usize],
+                "invalid rows: not finite, or with an amplitude that is 0 or not finite",
+            ),
+            (self.retried - self.retried_on_host, "rows that f32 did not settle, solved again in f64"),
+            (self.retried_on_host, "rows that f32 did not settle, solved again in f64 on the host"),
+        ];
+        notes.into_iter().filter(|(rows, _)| *rows > 0).map(|(rows, what)| format!("{what}: {rows}"))
+    }
 }
 
 impl AddAssign for Tally {
@@ -56,18 +68,21 @@ pub struct Encoded<Fits = Vec<Fit>> {
 impl Encoded<()> {
     /// An answer whose fits lie elsewhere. For backends.
     pub fn new(tally: Tally, plan: EncodePlan, mut report: Report) -> Self {
-        let notes = [
-            (
-                tally.statuses[Status::Invalid as usize],
-                "rows that are not finite, or whose amplitude is not or is 0",
-            ),
-            (tally.retried - tally.retried_on_host, "rows that f32 did not settle, solved again in f64"),
-            (tally.retried_on_host, "rows that f32 did not settle, solved again in f64 on the host"),
-        ];
-        report.notes.extend(
-            notes.into_iter().filter(|(rows, _)| *rows > 0).map(|(rows, what)| format!("{what}: {rows}")),
-        );
+        report.notes.extend(tally.notes());
         Self { fits: (), tally, blocked: None, plan, report }
+    }
+
+    /// Counts in a `later` call of the same encoder, as if this one had taken its rows too.
+    pub fn absorb(&mut self, later: &Self) {
+        let (report, outdated) = (&mut self.report, Vec::from_iter(self.tally.notes()));
+        self.tally += later.tally;
+        report.notes.retain(|note| !outdated.contains(note));
+        report.notes.extend(self.tally.notes());
+        report.seconds += later.report.seconds;
+        report.compile_seconds += later.report.compile_seconds;
+        report.transfer_seconds += later.report.transfer_seconds;
+        report.launches += later.report.launches;
+        report.peak_bytes = report.peak_bytes.max(later.report.peak_bytes);
     }
 }
 

@@ -32,8 +32,8 @@ impl BookPlan {
             double: doubles.then(|| SolveKernel::on(device, shape, Precision::Double)).transpose()?,
             shards: Split::new(shape.atoms, 1),
             table_len: Layout::new(shape.family).len,
-            // Each lane takes eight values in a turn.
-            pitch: shape.width.next_multiple_of(8 * single.lanes),
+            // Whole turns of the lanes, and so at least eight values.
+            pitch: shape.width.next_multiple_of(4 * single.lanes * SolveKernel::depth(single.lanes)),
         };
         let atom_bytes = plan.allocations().map(|allocation| allocation.bytes).into_iter().max().unwrap_or(1);
         Limit::Binding.check("one atom", atom_bytes, device.max_array_bytes())?;

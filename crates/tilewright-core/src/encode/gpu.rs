@@ -3,7 +3,7 @@
 //! Rows come in batches. A round takes the rows of a batch that are still open, a piece at a time:
 //! route chooses their candidates, the solver fits each pair, and pick keeps the best.
 
-use super::{BookPlan, EncodeKernel, EncodeShape, Fit, Precision, Round, solver::budget};
+use super::{BookPlan, EncodeKernel, EncodeShape, Fit, GatherKernel, Precision, Round, solver::budget};
 use crate::{
     Allocation, Device, Kernel, Launch, Limit, Refusal, Result,
     fit::{Split, choose_cube},
@@ -217,7 +217,9 @@ impl GpuEncodePlan {
     pub fn launch(&self, step: Step) -> Result<Launch<Step>, Refusal> {
         let units = choose_cube(128, &self.device)?;
         let (kernel, count) = match step {
-            Step::Gather(rows) => (EncodeKernel::Gather { units }, rows),
+            Step::Gather(rows) => {
+                (EncodeKernel::Gather(GatherKernel { units }), rows * GatherKernel { units }.team())
+            }
             Step::Solve(pairs, Precision::Single) => (EncodeKernel::Solve(self.book.single), pairs),
             Step::Solve(pairs, Precision::Double) => {
                 (EncodeKernel::Solve(self.book.double.expect("the device has f64")), pairs)

@@ -21,17 +21,23 @@ pub struct SolveKernel {
 
 impl SolveKernel {
     /// Sums that the lanes exchange at a time.
-    pub const EXCHANGED: usize = 6;
+    pub const EXCHANGED: usize = 3;
+
+    /// Fours of each row that a unit reads in one turn, when this many `lanes` share the row.
+    pub const fn depth(lanes: usize) -> usize {
+        if lanes > 2 { 1 } else { 2 }
+    }
 
     pub(super) fn on(device: &Device, shape: &AtomsShape, precision: Precision) -> Result<Self, Refusal> {
         // Rows take unequal times and a cube lasts as long as its slowest, so cubes are small.
         let units = choose_cube(64, device)?;
-        let lanes = match shape.family.basis_len() {
-            _ if shape.atoms > 1 || precision == Precision::Double || !units.is_multiple_of(4) => 1,
-            ..=24 => 4,
-            25..=64 => 2,
-            _ => 1,
+        // Reading the decoder bounds the speed, so as many rows share it as their sums have registers.
+        let most = if shape.atoms > 1 || precision == Precision::Double {
+            1
+        } else {
+            208 / (shape.family.basis_len() + 2)
         };
+        let lanes = 1 << most.ilog2().min(units.trailing_zeros()).min(3);
         Ok(Self { family: shape.family, precision, lanes, wide: shape.width.is_multiple_of(4), units })
     }
 
@@ -41,14 +47,25 @@ impl SolveKernel {
     }
 }
 
+/// A compiled variant of the gathering of rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GatherKernel {
+    /// Units in its cube.
+    pub units: u32,
+}
+
+impl GatherKernel {
+    /// The units that copy one row.
+    pub fn team(self) -> usize {
+        1 << self.units.trailing_zeros().min(4)
+    }
+}
+
 /// A compiled variant of one of the encode kernels. None needs plane operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EncodeKernel {
     /// Copies listed rows side by side, for route or for the host.
-    Gather {
-        /// Units in its cube.
-        units: u32,
-    },
+    Gather(GatherKernel),
     /// Fits each row to each of its candidates.
     Solve(SolveKernel),
     /// Keeps each row's best fit, and lists the rows that need another round.
@@ -61,7 +78,7 @@ pub enum EncodeKernel {
 impl EncodeKernel {
     pub(crate) fn name(&self) -> &'static str {
         match self {
-            Self::Gather { .. } => "encode_gather",
+            Self::Gather(_) => "encode_gather",
             Self::Solve(_) => "encode_solve",
             Self::Pick { .. } => "encode_pick",
         }
@@ -69,12 +86,18 @@ impl EncodeKernel {
 
     pub(crate) fn units(&self) -> u32 {
         match *self {
-            Self::Gather { units } | Self::Solve(SolveKernel { units, .. }) | Self::Pick { units } => units,
+            Self::Gather(GatherKernel { units })
+            | Self::Solve(SolveKernel { units, .. })
+            | Self::Pick { units } => units,
         }
     }
 
     pub(crate) fn shared_bytes(&self) -> usize {
-        if let Self::Solve(solve) = self { 4 * solve.shared_words() } else { 0 }
+        4 * match self {
+            Self::Gather(gather) => gather.units as usize,
+            Self::Solve(solve) => solve.shared_words(),
+            Self::Pick { .. } => 0,
+        }
     }
 
     pub(crate) fn arrays(&self) -> u32 {
@@ -100,7 +123,8 @@ impl EncodeKernel {
             let shape = AtomsShape::new(Family::new(kind, dim, order).ok()?, atoms, width);
             SolveKernel::on(device, &shape, precision).ok().map(Self::Solve)
         });
-        let others = choose_cube(128, device).map(|units| [Self::Gather { units }, Self::Pick { units }]);
+        let others = choose_cube(128, device)
+            .map(|units| [Self::Gather(GatherKernel { units }), Self::Pick { units }]);
         let kernels = solvers.chain(others.into_iter().flatten()).map(Kernel::Encode);
         kernels.filter(|kernel| device.admit(kernel).is_ok()).collect()
     }

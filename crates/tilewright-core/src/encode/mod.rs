@@ -31,7 +31,7 @@ pub use gpu::{GpuEncodePlan, Slot, Step, Work};
 pub use job::{
     AtomsShape, EncodeShape, MAX_ATOMS, MAX_CANDIDATES, MAX_WIDTH, PLAIN_EXPONENTS, Round, SHIFTS,
 };
-pub use kernel::{EncodeKernel, SolveKernel};
+pub use kernel::{EncodeKernel, GatherKernel, SolveKernel};
 pub use precision::Precision;
 pub use solver::{Input, Output, solver};
 pub use table::Layout;

@@ -158,9 +158,7 @@ impl<'r, F: Lane, P: Fn(usize) -> Pair<'r>> WithSimd for Solve<'_, '_, F, P> {
                 Some(()) => group.push((next, pair)),
                 None => fits[next] = Fit::INVALID,
             }
-            if group.len() == LANES
-                || (next + 1 == fits.len() && !group.is_empty())
-            {
+            if group.len() == LANES || (next + 1 == fits.len() && !group.is_empty()) {
                 if group.len() < LANES {
                     solver.pad(group.len());
                 }

@@ -1,6 +1,7 @@
 //! `tilewright demo`.
 
 mod compare;
+mod encode;
 mod route;
 
 use super::{Printed, joined};
@@ -11,12 +12,15 @@ use tilewright::{Error, Report};
 
 pub fn run(settings: &Settings) -> Result<Printed> {
     let engine = settings.engine()?;
-    let (route, compare) = (route::run(&engine)?, compare::run(&engine)?);
+    let (route, compare, encode) = (route::run(&engine)?, compare::run(&engine)?, encode::run(&engine)?);
     let adapter =
         ["backend", "hardware", "adapter"].map(|key| (key, route.json[key].clone())).into_iter().collect();
     Ok(Printed {
-        text: [route.text, compare.text].join("\n\n"),
-        json: joined(adapter, json!({ "jobs": { "route": route.json, "compare": compare.json } })),
+        text: [route.text, compare.text, encode.text].join("\n\n"),
+        json: joined(
+            adapter,
+            json!({ "jobs": { "route": route.json, "compare": compare.json, "encode": encode.json } }),
+        ),
     })
 }
 
