@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the bundled checks on a GPU host: run.sh [conformance | agreement | sanitize | bench] [ARGUMENT]...
+# Runs the bundled checks on a GPU host: run.sh [conformance | agreement | soundness | sanitize | bench] [ARGUMENT]...
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 export TILEWRIGHT_CACHE="$here/cache"
@@ -15,6 +15,9 @@ conformance)
 agreement)
     "$check" agreement --backend cuda --backend wgpu "$@"
     ;;
+soundness)
+    "$check" soundness --backend cuda --backend wgpu "$@"
+    ;;
 sanitize)
     # The four tools are slow and keep one core busy each, so they run side by side.
     printf '%s\n' memcheck racecheck synccheck initcheck | xargs -P 4 -I TOOL \
@@ -24,10 +27,10 @@ bench)
     "$check" bench --rankings "$@"
     ;;
 all)
-    for each in conformance agreement sanitize bench; do "$0" $each; done
+    for each in conformance agreement soundness sanitize bench; do "$0" $each; done
     ;;
 *)
-    echo "usage: $0 [conformance | agreement | sanitize | bench] [ARGUMENT]..." >&2
+    echo "usage: $0 [conformance | agreement | soundness | sanitize | bench] [ARGUMENT]..." >&2
     exit 2
     ;;
 esac

@@ -15,6 +15,8 @@ def test_demo(tilewright, backend):
     compare = printed["jobs"]["compare"]
     assert compare["checked"] and compare["pairs_per_second"] > 0
     assert compare["plan"]["variant"] == compare["variant"] == "screen"
+    encode = printed["jobs"]["encode"]
+    assert encode["checked"] and encode["shares"]["global"] == 1 and encode["rows_per_second"] > 0
     assert backend in ("auto", printed["backend"])
     assert printed["hardware"] == (printed["backend"] != "cpu" and "llvmpipe" not in printed["adapter"])
 
@@ -46,6 +48,14 @@ def test_a_plan_for_a_profile_needs_no_gpu(tilewright):
 )
 def test_a_plan_of_compare(tilewright, way, variant):
     shape = ["plan", "compare", "--fields", "jaro-winkler,levenshtein,equality,date", *way]
+    plan = tilewright.json(*shape, "--profile", "mali-g52", "--memory", "64MiB")
+    assert plan["variant"] == variant and plan["kernels"] and plan["peak_bytes"] <= 64 << 20
+    assert tilewright.json(*shape, "--backend", "cpu")["variant"] == variant
+
+
+@pytest.mark.parametrize(("atoms", "variant"), [("1", "one-atom"), ("3", "every-atom"), ("900", "routed")])
+def test_a_plan_of_encode(tilewright, atoms, variant):
+    shape = ["plan", "encode", "--rows", "1000000000", "--width", "64", "--family", "torus", "--atoms", atoms]
     plan = tilewright.json(*shape, "--profile", "mali-g52", "--memory", "64MiB")
     assert plan["variant"] == variant and plan["kernels"] and plan["peak_bytes"] <= 64 << 20
     assert tilewright.json(*shape, "--backend", "cpu")["variant"] == variant

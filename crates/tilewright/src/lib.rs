@@ -32,4 +32,5 @@ pub use tilewright_core::*;
 #[doc = include_str!("../../../docs/route.md")]
 #[doc = include_str!("../../../docs/compare.md")]
 #[doc = include_str!("../../../docs/link.md")]
+#[doc = include_str!("../../../docs/encode.md")]
 struct Manual;

@@ -103,7 +103,7 @@ impl<D: Driver> GpuEncoder<D> {
         let (tally, peak_bytes) = (rounds.tally, self.shards.bytes() + buffers.bytes() + rounds.route_bytes);
         let outputs = outputs(&mut call, &mut buffers)?;
         let report = call.report(plan.shape.variant(), peak_bytes)?;
-        Ok(Encoded::new(tally, EncodePlan::Gpu(Box::new(plan)), report).holding(outputs))
+        Ok(Encoded::new(self.host.atoms(), tally, EncodePlan::Gpu(Box::new(plan)), report).holding(outputs))
     }
 }
 

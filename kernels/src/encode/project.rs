@@ -79,18 +79,20 @@ pub fn partial_sums<F: Float, P: Packing>(
 
 /// Joins the lanes' partial sums, and gives each lane those of one row. The whole cube takes part.
 #[cube]
-pub fn exchange<F: Float>(partial: &Array<F>, #[comptime] kernel: SolveKernel) -> Array<F> {
-    let (lanes, each) = comptime!((kernel.lanes, kernel.family.basis_len() + 2));
+pub fn exchange<F: Float>(
+    partial: &Array<F>,
+    shared: &mut SharedMemory<F>,
+    #[comptime] basis: usize,
+    #[comptime] kernel: SolveKernel,
+) -> Array<F> {
+    let (lanes, each) = comptime!((kernel.lanes, basis + 2));
     let (line, at_once) = comptime!((kernel.units as usize + 1, SolveKernel::EXCHANGED));
     let (unit, lane) = (UNIT_POS as usize, UNIT_POS as usize % lanes);
-    let mut shared = SharedMemory::<F>::new(comptime!(kernel.shared_words()));
     let mut sums = Array::<F>::new(each);
     #[unroll]
     for turn in 0..comptime!(each.div_ceil(at_once)) {
         let (start, end) = comptime!((turn * at_once, each.min((turn + 1) * at_once)));
-        if comptime!(turn > 0) {
-            sync_cube();
-        }
+        sync_cube();
         #[unroll]
         for sum in start..end {
             #[unroll]

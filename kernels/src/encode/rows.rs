@@ -23,11 +23,8 @@ pub trait Packing: CubePrimitive {
 #[cube]
 impl Packing for Four {
     fn four(rows: &Array<Four>, row: usize, four: usize, width: usize) -> Four {
-        let mut values = Four::new(0.0f32);
-        if four < width / 4 {
-            values = rows[row * (width / 4) + four];
-        }
-        values
+        // With no branch, a unit's reads are all under way at once.
+        select(four < width / 4, rows[row * (width / 4) + min(four, width / 4 - 1)], Four::new(0.0f32))
     }
 }
 

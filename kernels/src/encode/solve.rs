@@ -44,8 +44,26 @@ fn shared_sums<F: Float, P: Packing>(
     for other in 0..lanes {
         numbers[other] = row_at(work, (place - lane + other).min(args.rows - 1), args);
     }
-    let partial = partial_sums::<F, P>(decoder, rows, &numbers, lane, F::new(1.0), args, basis, lanes);
-    if comptime!(lanes > 1) { exchange::<F>(&partial, kernel) } else { partial }
+    if comptime!(lanes == 1) {
+        partial_sums::<F, P>(decoder, rows, &numbers, lane, F::new(1.0), args, basis, lanes)
+    } else {
+        let mut shared = SharedMemory::<F>::new(comptime!(kernel.shared_words()));
+        let mut sums = Array::<F>::new(comptime!(basis + 2));
+        #[unroll]
+        for pass in 0..comptime!(basis.div_ceil(kernel.pass_rows())) {
+            let first = comptime!(pass * kernel.pass_rows());
+            let count = comptime!(kernel.pass_rows().min(basis - first));
+            let part = decoder.slice(first * args.pitch_fours, basis * args.pitch_fours);
+            let partial = partial_sums::<F, P>(&part, rows, &numbers, lane, F::new(1.0), args, count, lanes);
+            let whole = exchange::<F>(&partial, &mut shared, count, kernel);
+            // The next pass writes over the last two, until they fall into their own places.
+            #[unroll]
+            for sum in 0..comptime!(count + 2) {
+                sums[comptime!(first + sum)] = whole[sum];
+            }
+        }
+        sums
+    }
 }
 
 /// `tables` are the atoms themselves in f32, and an array of their own in f64.

@@ -188,6 +188,11 @@ fn dictionaries() -> Vec<Case> {
             .proves(0.99)
             .expect("unrouted", variant("every-atom")),
         Case::new("atoms that span every row", of(Scene::Usual, 4, 20, 200)).proves(0.95),
+        Case::new("a patch with no bound", || Scene::Usual.problem(family(Patch, 2, 2), 4, 1, 20, 9))
+            .expect("a note", |answer| {
+                answer.report.notes.iter().any(|note| note.contains("atom 0 has dependent rows"))
+            })
+            .expect("none global", |answer| answer.tally.share(Status::Global) == 0.0),
         Case::new("each atom twice", twins).status(Status::Local),
         Case::new("a dictionary of patches", || Scene::Usual.problem(family(Patch, 2, 2), 64, 40, 200, 9))
             .proves(0.99),

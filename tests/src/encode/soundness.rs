@@ -8,7 +8,7 @@ use crate::conformance::Named;
 use anyhow::{Context, Result, ensure};
 use tilewright::{
     Backend, Engine, Options,
-    encode::{Family, Status, Tally},
+    encode::{Family, FamilyKind, Status, Tally},
     sae_certified_encode_batch,
 };
 
@@ -36,13 +36,16 @@ pub const SCENES: [(Scene, usize); 20] = [
     (Scene::Mismatched, 64),
 ];
 
+/// Those of them whose decoders lack rank.
+const DEFICIENT_SCENES: usize = 3;
+
 /// Options of `xtask soundness`.
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A backend to check
     #[arg(long, default_value = "cpu")]
     backend: Vec<Named>,
-    /// Rows for each family
+    /// The least rows for each family; the 3-D patch, an extra, gets a fifth of them
     #[arg(long, default_value_t = 1_000_000)]
     rows: usize,
     /// Checks only the families and scenes whose names contain this text
@@ -56,7 +59,7 @@ pub struct Arguments {
     verbose: bool,
 }
 
-/// Encodes and audits `rows` rows of a scene, with a new atom for every few thousand. Returns their
+/// Encodes and audits up to `rows` rows of a scene, with a new atom for every few thousand. Returns their
 /// tally, and how many got a worse point than the reference's.
 pub fn hunt(
     engine: &Engine,
@@ -66,6 +69,14 @@ pub fn hunt(
     seed: u64,
 ) -> Result<(Tally, usize)> {
     let width = if width == 0 { (family.basis_len() + 2).next_multiple_of(4) } else { width };
+    // With nothing to bound its lines, the reference is tens to thousands of times slower.
+    let deficient = matches!(scene, Scene::Rank(_)) || width < family.basis_len();
+    let rows = match family.kind() {
+        FamilyKind::Patch | FamilyKind::Cylinder if deficient => {
+            rows.div_ceil(if family.dim() > 2 { 100 } else { 5 })
+        }
+        _ => rows,
+    };
     let (mut tally, mut worse, atoms) = (Tally::default(), 0, rows.div_ceil(10_000).max(2));
     for seed in (0..atoms as u64).map(|atom| seed << 8 | atom) {
         let problem = scene.problem(family, width, 1, rows.div_ceil(atoms), seed);
@@ -98,7 +109,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             for scene in SCENES {
                 let label = format!("{family}, {scene:?}");
                 let found = label.contains(&arguments.only).then(|| {
-                    hunt(&engine, family, scene, arguments.rows.div_ceil(SCENES.len()), arguments.seed)
+                    hunt(
+                        &engine,
+                        family,
+                        scene,
+                        arguments.rows.div_ceil(SCENES.len() - DEFICIENT_SCENES)
+                            / if family.dim() > 2 { 5 } else { 1 },
+                        arguments.seed,
+                    )
                 });
                 match found {
                     Some(Ok(found)) => {

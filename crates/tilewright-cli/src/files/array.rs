@@ -1,6 +1,10 @@
 //! An array in a file, whatever the format.
 
-use super::{ArrayName, npy, npz, number::Encoding, tensors};
+use super::{
+    ArrayName, npy, npz,
+    number::{Encoding, Number},
+    tensors,
+};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use memmap2::Mmap;
 use rayon::prelude::*;
@@ -47,6 +51,11 @@ impl Array {
 
     fn wrong_shape(&self, wanted: &str) -> anyhow::Error {
         anyhow!("{self}: expected {wanted}, and its shape is {:?}", self.layout.shape)
+    }
+
+    /// Whether its type has values that f32 lacks.
+    pub fn is_wider_than_f32(&self) -> bool {
+        self.layout.encoding.bytes() > 2 && self.layout.encoding.number != Number::F32
     }
 
     /// Its rows and columns.

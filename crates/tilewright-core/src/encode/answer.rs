@@ -1,6 +1,6 @@
 //! What an encode returns, and the prepared atoms that return it.
 
-use super::{AtomsShape, EncodePlan, Fit, Status};
+use super::{Atoms, AtomsShape, EncodePlan, Fit, Status};
 use crate::{Buffer, EncodeDecisionBlocked, Report, Result, error::zeroed_vec};
 use std::ops::AddAssign;
 
@@ -32,7 +32,7 @@ impl Tally {
         let notes = [
             (
                 self.statuses[Status::Invalid as usize],
-                "invalid rows: not finite, or with an amplitude that is 0 or not finite",
+                "invalid rows, not finite in f32 or with an amplitude of 0",
             ),
             (self.retried - self.retried_on_host, "rows that f32 did not settle, solved again in f64"),
             (self.retried_on_host, "rows that f32 did not settle, solved again in f64 on the host"),
@@ -67,8 +67,8 @@ pub struct Encoded<Fits = Vec<Fit>> {
 
 impl Encoded<()> {
     /// An answer whose fits lie elsewhere. For backends.
-    pub fn new(tally: Tally, plan: EncodePlan, mut report: Report) -> Self {
-        report.notes.extend(tally.notes());
+    pub fn new(atoms: &Atoms, tally: Tally, plan: EncodePlan, mut report: Report) -> Self {
+        report.notes.extend(atoms.note().into_iter().chain(tally.notes()));
         Self { fits: (), tally, blocked: None, plan, report }
     }
 

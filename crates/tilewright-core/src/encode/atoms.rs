@@ -117,6 +117,15 @@ impl Atoms {
         &self.shape
     }
 
+    /// Names an atom on which nothing can be proved global, if there is one.
+    pub(super) fn note(&self) -> Option<String> {
+        let unreadable = |&atom: &usize| self.table(atom, Precision::Double)[self.layout.readable] == 0.0;
+        let atom = (0..self.shape.atoms).filter(|_| !self.shape.family.is_compact()).find(unreadable)?;
+        Some(format!(
+            "atom {atom} has dependent rows or no linear term, so nothing bounds how far out its nearest point is"
+        ))
+    }
+
     /// One atom's decoder, scaled by the power of two in its table. For backends.
     pub fn decoder(&self, atom: usize) -> &[f32] {
         let size = self.shape.family.basis_len() * self.shape.width;

@@ -32,7 +32,8 @@ impl CpuEncodePlan {
         let batches = Split::new(shape.rows, most);
         let pairs = batches.piece().max(atoms.candidates.min(atoms.atoms));
         let mut plan = Self { shape: *shape, budget, threads: 1, batches, pairs };
-        let task_bytes = plan.peak_bytes();
+        // Routes get half of the budget.
+        let task_bytes = plan.peak_bytes() * if atoms.spans().is_some() { 2 } else { 1 };
         Limit::Memory.check("one batch on one thread", task_bytes, budget)?;
         plan.threads = ((budget / task_bytes).min(threads as u64) as usize).min(batches.count().max(1));
         Ok(plan)

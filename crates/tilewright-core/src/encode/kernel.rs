@@ -31,14 +31,16 @@ impl SolveKernel {
     pub(super) fn on(device: &Device, shape: &AtomsShape, precision: Precision) -> Result<Self, Refusal> {
         // Rows take unequal times and a cube lasts as long as its slowest, so cubes are small.
         let units = choose_cube(64, device)?;
-        // Reading the decoder bounds the speed, so as many rows share it as their sums have registers.
-        let most = if shape.atoms > 1 || precision == Precision::Double {
-            1
-        } else {
-            208 / (shape.family.basis_len() + 2)
-        };
-        let lanes = 1 << most.ilog2().min(units.trailing_zeros()).min(3);
+        // Reading the decoder bounds the speed, so rows share each read if they can.
+        let shared = shape.atoms == 1 && precision == Precision::Single;
+        let lanes = if shared { 1 << units.trailing_zeros().min(3) } else { 1 };
         Ok(Self { family: shape.family, precision, lanes, wide: shape.width.is_multiple_of(4), units })
+    }
+
+    /// The rows of the decoder that one pass over the rows takes: as many as their sums have registers.
+    pub fn pass_rows(&self) -> usize {
+        let basis = self.family.basis_len();
+        basis.div_ceil(basis.div_ceil(184 / self.lanes - 2))
     }
 
     /// Words of shared memory. A word of padding for each lane spreads the reads over the banks.

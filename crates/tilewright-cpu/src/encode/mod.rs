@@ -36,17 +36,16 @@ pub struct Dictionary {
 
 impl Cpu {
     pub(crate) fn encode_plan(&self, shape: &EncodeShape) -> Result<CpuEncodePlan> {
-        // Routes get half of the budget.
-        let budget = if shape.atoms.spans().is_some() && self.budget < u64::MAX {
-            self.budget / 2
-        } else {
-            self.budget
-        };
-        CpuEncodePlan::new(shape, rayon::current_num_threads(), budget)
+        CpuEncodePlan::new(shape, rayon::current_num_threads(), self.budget)
     }
 }
 
 impl Dictionary {
+    /// The atoms.
+    pub fn atoms(&self) -> &Atoms {
+        &self.atoms
+    }
+
     /// Prepares `atoms`.
     pub fn new(cpu: &Cpu, atoms: &Atoms) -> Self {
         let budget = cpu.budget / 2 / rayon::current_num_threads() as u64;
@@ -54,10 +53,14 @@ impl Dictionary {
         Self { cpu: cpu.clone(), atoms: atoms.clone(), spans, code: Default::default() }
     }
 
-    fn solver<F: Lane>(&self, precision: Precision) -> Solver<'_, F> {
+    fn code(&self, precision: Precision) -> &Code {
         let (family, table) = (self.atoms.shape().family, self.atoms.table(0, precision).len());
         let code = || Code::new(&solver(family, precision), Input::Dots as usize + family.basis_len(), table);
-        Solver::new(&self.atoms, precision, self.code[precision as usize].get_or_init(code))
+        self.code[precision as usize].get_or_init(code)
+    }
+
+    fn solver<F: Lane>(&self, precision: Precision) -> Solver<'_, F> {
+        Solver::new(&self.atoms, precision, self.code(precision))
     }
 
     /// Gives each batch to `work`, on the plan's threads.
@@ -68,7 +71,7 @@ impl Dictionary {
         fits: &mut [Fit],
         work: impl Fn(&mut Task<'_>, &mut Batch<'_>) -> Result<()> + Sync,
     ) -> Result<Encoded<()>> {
-        let (start, shape) = (Instant::now(), self.shape().encode_into(rows, amplitudes, fits)?);
+        let shape = self.shape().encode_into(rows, amplitudes, fits)?;
         let (plan, width) = (self.cpu.encode_plan(&shape)?, shape.atoms.width);
         let batches =
             plan.batches.ranges().zip(fits.chunks_mut(plan.batches.piece().max(1))).map(|(range, fits)| {
@@ -90,9 +93,8 @@ impl Dictionary {
             tally += Tally { retry_seconds: share.retry_seconds / plan.threads as f64, ..share };
             peak_bytes += route_bytes;
         }
-        let report =
-            Report { seconds: start.elapsed().as_secs_f64(), ..self.cpu.report(shape.variant(), peak_bytes) };
-        Ok(Encoded::new(tally, EncodePlan::Cpu(plan), report))
+        let report = self.cpu.report(shape.variant(), peak_bytes);
+        Ok(Encoded::new(&self.atoms, tally, EncodePlan::Cpu(plan), report))
     }
 
     /// Fits `rows` in f64 against the candidates of `round`, for a GPU that has no f64.
@@ -116,7 +118,12 @@ impl Encoder for Dictionary {
     }
 
     fn encode_into(&self, rows: &[f32], amplitudes: Option<&[f32]>, fits: &mut [Fit]) -> Result<Encoded<()>> {
-        self.run(rows, amplitudes, fits, |task, batch| task.encode(batch))
+        let start = Instant::now();
+        self.code(Precision::Single);
+        let compile_seconds = start.elapsed().as_secs_f64();
+        let mut answer = self.run(rows, amplitudes, fits, |task, batch| task.encode(batch))?;
+        answer.report = Report { seconds: start.elapsed().as_secs_f64(), compile_seconds, ..answer.report };
+        Ok(answer)
     }
 
     fn encode_resident(

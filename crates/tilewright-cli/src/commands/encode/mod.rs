@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use std::path::PathBuf;
 use tilewright::{
-    Backend,
+    Backend, Report,
     encode::{Atoms, AtomsShape, EncodeShape, Encoded, Family, FamilyKind, Fit, MAX_CANDIDATES},
     fit::Split,
 };
@@ -111,8 +111,9 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
             let amplitudes = amplitudes.as_ref().map(|all| all.elements(range.clone())).transpose()?;
             let (values, fits) = (rows.rows(range.clone())?, &mut fits[..range.len()]);
             let mut answer = encoder.encode_into(&values, amplitudes.as_deref(), fits)?;
-            // A call that opened a GPU and compiled its kernels is the warm-up, and is not timed.
-            if answer.report.compile_seconds > 0.0 {
+            // A call that opened a GPU, or was mostly compiling, is the warm-up and is not timed.
+            let Report { launches, compile_seconds, seconds, .. } = answer.report;
+            if compile_seconds > if launches > 0 { 0.0 } else { 0.1 * seconds } {
                 answer = encoder.encode_into(&values, amplitudes.as_deref(), fits)?;
             }
             match &mut whole {
@@ -126,7 +127,11 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
         Ok(())
     })?;
 
-    let whole = whole.map_or_else(|| encoder.encode_into(&[], None, &mut []), Ok)?;
+    let mut whole = whole.map_or_else(|| encoder.encode_into(&[], None, &mut []), Ok)?;
+    let rounded = [&rows, &decoder].into_iter().chain(&amplitudes).filter(|array| array.is_wider_than_f32());
+    whole.report.notes.extend(
+        rounded.map(|array| format!("{array} was rounded to f32, and the proofs are of those values")),
+    );
     let (Printed { text, json }, path) = (describe(&shape, &whole), arguments.output.display().to_string());
     Ok(Printed {
         text: format!("{shape}\n{text}\nwrote    {path}"),
