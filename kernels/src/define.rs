@@ -9,6 +9,8 @@ pub fn define(kernel: &Kernel) -> Option<KernelDefinition> {
         Kernel::Route(route) => crate::route::define(route, Signature::new(kernel)),
         Kernel::Compare(compare) => Some(crate::compare::define(compare, Signature::new(kernel))),
         Kernel::Encode(encode) => Some(crate::encode::define(encode, Signature::new(kernel))),
+        Kernel::Raster(raster) => Some(crate::raster::define(raster, Signature::new(kernel))),
+        Kernel::Reduce(reduce) => Some(crate::reduce::define(reduce, Signature::new(kernel))),
     }
 }
 

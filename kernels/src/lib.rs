@@ -5,11 +5,14 @@
 //! overlaps transfers, and walks the plan. Programs use `tilewright-cuda` or `tilewright-wgpu`
 //! and need not name this crate.
 
+mod cells;
 mod compare;
 mod define;
 mod encode;
 mod grid;
 mod host;
+mod raster;
+mod reduce;
 pub mod route;
 
 pub use define::{Scalars, Signature, Source, define};

@@ -1,6 +1,6 @@
 //! Runs the one list of cases on each backend, and prints a table of job by backend.
 
-use crate::{compare, encode, route};
+use crate::{compare, encode, raster, reduce, route};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use std::cell::OnceCell;
@@ -32,6 +32,8 @@ pub enum Job {
     Route,
     Compare,
     Encode,
+    Raster,
+    Reduce,
 }
 
 impl Job {
@@ -41,6 +43,8 @@ impl Job {
             Self::Route => "route",
             Self::Compare => "compare",
             Self::Encode => "encode",
+            Self::Raster => "raster",
+            Self::Reduce => "reduce",
         }
     }
 
@@ -50,6 +54,8 @@ impl Job {
             Self::Route => route::cases().into_iter().map(of_route).collect(),
             Self::Compare => compare::cases(),
             Self::Encode => encode::cases(),
+            Self::Raster => raster::cases(),
+            Self::Reduce => reduce::cases(),
         }
     }
 }
@@ -103,13 +109,19 @@ pub struct Target {
     pub engine: Engine,
     options: Options,
     plain: OnceCell<tilewright::Result<Engine>>,
+    cramped: OnceCell<tilewright::Result<Engine>>,
 }
 
 impl Target {
     /// Opens a backend that traces its launches.
     pub fn open(kind: BackendKind, profile: Option<Device>) -> tilewright::Result<Self> {
         let options = Options { profile, memory: None, trace: true };
-        Ok(Self { engine: Engine::open(kind, &options)?, options, plain: OnceCell::new() })
+        Ok(Self {
+            engine: Engine::open(kind, &options)?,
+            options,
+            plain: OnceCell::new(),
+            cramped: OnceCell::new(),
+        })
     }
 
     /// The same backend, opened again with a memory budget or with its limits tightened further.
@@ -123,6 +135,17 @@ impl Target {
             tighten(profile);
         }
         Engine::open(self.engine.adapter().backend, &Options { profile, memory, ..self.options.clone() })
+    }
+
+    /// The same backend with bindings of 48 KiB and a grid's side of 5, or the CPU with little memory.
+    pub fn cramped(&self) -> tilewright::Result<&Engine> {
+        let open = || {
+            self.restricted(self.engine.device().is_none().then_some(250_000), |device| {
+                device.limits.max_binding_bytes = 48 << 10;
+                device.limits.max_cube_count = (5, 5, 5);
+            })
+        };
+        self.cramped.get_or_init(open).as_ref().map_err(Clone::clone)
     }
 
     /// The same backend without its tensor cores.

@@ -7,4 +7,6 @@ pub mod data;
 pub mod encode;
 pub mod kernels;
 pub mod peer;
+pub mod raster;
+pub mod reduce;
 pub mod route;

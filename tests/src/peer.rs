@@ -36,6 +36,11 @@ impl Peer {
         Self::new(python, include_str!("../peers/encode.py"))
     }
 
+    /// The peers of raster and reduce.
+    pub fn grids(python: &Path) -> Result<Self> {
+        Self::new(python, include_str!("../peers/grids.py"))
+    }
+
     /// Leaves a file for the script.
     pub fn write<T: Pod>(&self, name: &str, values: &[T]) -> Result<()> {
         Ok(std::fs::write(self.folder.path().join(name), bytemuck::cast_slice(values))?)

@@ -1,14 +1,16 @@
 //! What every backend offers, and how one is opened.
 
 use crate::{
-    Adapter, Device, Error, Result,
+    Adapter, Cells, Device, Error, Result,
     compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
     encode::{Atoms, EncodePlan, EncodeShape, Encoder},
+    raster::{RasterJob, RasterPlan, Rastered},
+    reduce::{Bins, ReducePlan, Reduced, Reduction, Stats},
     route::{Items, RoutePlan, RouteShape, Router},
 };
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
-use std::{any::Any, fmt, marker::PhantomData, sync::Arc};
+use std::{any::Any, fmt, marker::PhantomData, ops::Range, sync::Arc};
 
 /// The three backends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,6 +93,41 @@ pub trait Backend: Send + Sync {
 
     /// Prepares atoms for many encodes.
     fn prepare_encode(&self, atoms: &Atoms) -> Result<Box<dyn Encoder>>;
+
+    /// The plan it would make now for a raster job on host slices.
+    fn plan_raster(&self, job: &RasterJob) -> Result<RasterPlan>;
+
+    /// Makes these `rows` of each layer of the answer, so that a grid need never be in memory whole.
+    /// `cells` are the grid's rows that [`RasterJob::span`] names for them. After an error `answer`
+    /// may hold anything.
+    fn raster_into(
+        &self,
+        job: &RasterJob,
+        rows: Range<usize>,
+        cells: &[f32],
+        answer: &mut [f32],
+    ) -> Result<Rastered<()>>;
+
+    /// Runs a raster job on the row-major `cells` of a whole grid.
+    fn raster(&self, job: &RasterJob, cells: &[f32]) -> Result<Rastered> {
+        let [rows, columns] = job.answer_size();
+        job.check(&(0..rows), Cells::Host(cells), None)?;
+        let mut values = crate::error::zeroed_vec(job.layers() * rows * columns)?;
+        let Rastered { plan, report, .. } = self.raster_into(job, 0..rows, cells, &mut values)?;
+        Ok(Rastered { values, plan, report })
+    }
+
+    /// The same for a grid in its memory. The answer stays there.
+    fn raster_resident(&self, job: &RasterJob, cells: &Buffer<f32>) -> Result<Rastered<Buffer<f32>>>;
+
+    /// The plan it would make now for the statistics of host cells, or with `bins` their histograms.
+    fn plan_reduce(&self, job: &Reduction, bins: Option<usize>) -> Result<ReducePlan>;
+
+    /// The statistics of each line, in one pass.
+    fn stats(&self, job: &Reduction, cells: Cells<'_>) -> Result<Reduced<Stats>>;
+
+    /// The histogram of each line. Cells outside the bins are left out.
+    fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>>;
 }
 
 /// Memory that belongs to one open backend.

@@ -105,6 +105,14 @@ impl Device {
         }
     }
 
+    /// The most turns of one unit's loops. A software adapter silently ends them at 65,535.
+    pub fn max_turns(&self) -> u64 {
+        match self.class {
+            DeviceClass::Integrated => 60_000,
+            DeviceClass::Discrete => 1 << 20,
+        }
+    }
+
     /// The plane width for kernels that use plane operations, or `None` if they cannot run.
     pub fn plane_width(&self) -> Option<u32> {
         self.limits.fixed_plane_size().filter(|w| self.capabilities.planes && w.is_power_of_two())

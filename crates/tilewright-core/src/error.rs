@@ -74,6 +74,8 @@ pub enum Limit {
     Buffer,
     /// Bytes of the memory budget.
     Memory,
+    /// Turns of one unit's loops, or operations in one launch.
+    Turns,
 }
 
 impl Limit {
@@ -104,6 +106,7 @@ impl fmt::Display for Limit {
             Self::Binding => "bytes in one binding",
             Self::Buffer => "bytes in one buffer",
             Self::Memory => "bytes of memory",
+            Self::Turns => "steps of work",
         })
     }
 }

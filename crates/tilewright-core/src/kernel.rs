@@ -1,6 +1,9 @@
 //! Kernels as plain values, so that a plan can name what it launches.
 
-use crate::{Device, compare::CompareKernel, encode::EncodeKernel, fit::Grid, route::RouteKernel};
+use crate::{
+    Device, compare::CompareKernel, encode::EncodeKernel, fit::Grid, raster::RasterKernel,
+    reduce::ReduceKernel, route::RouteKernel,
+};
 use std::fmt;
 
 /// One compiled variant of a kernel. Each distinct value is another compilation.
@@ -12,13 +15,23 @@ pub enum Kernel {
     Compare(CompareKernel),
     /// A kernel of the encode job.
     Encode(EncodeKernel),
+    /// A kernel of the raster job.
+    Raster(RasterKernel),
+    /// A kernel of the reduce job.
+    Reduce(ReduceKernel),
 }
 
 impl Kernel {
-    /// Every variant that a plan for `device` can name, with a few of encode's many solvers.
+    /// Every variant that a plan for `device` can name, with a few of those that are unrolled for each size.
     pub fn catalogue(device: &Device) -> Vec<Self> {
-        [RouteKernel::catalogue(device), CompareKernel::catalogue(device), EncodeKernel::catalogue(device)]
-            .concat()
+        let jobs = [
+            RouteKernel::catalogue,
+            CompareKernel::catalogue,
+            EncodeKernel::catalogue,
+            RasterKernel::catalogue,
+            ReduceKernel::catalogue,
+        ];
+        jobs.iter().flat_map(|catalogue| catalogue(device)).collect()
     }
 
     /// The name of its entry point, which all its variants share.
@@ -27,6 +40,8 @@ impl Kernel {
             Self::Route(kernel) => kernel.name(),
             Self::Compare(kernel) => kernel.name(),
             Self::Encode(kernel) => kernel.name(),
+            Self::Raster(kernel) => kernel.name(),
+            Self::Reduce(kernel) => kernel.name(),
         }
     }
 
@@ -36,6 +51,8 @@ impl Kernel {
             Self::Route(kernel) => kernel.units(),
             Self::Compare(kernel) => kernel.units,
             Self::Encode(kernel) => kernel.units(),
+            Self::Raster(kernel) => kernel.cube.units() as u32,
+            Self::Reduce(kernel) => kernel.units,
         }
     }
 
@@ -45,6 +62,8 @@ impl Kernel {
             Self::Route(kernel) => kernel.shared_bytes(),
             Self::Compare(kernel) => kernel.shared_bytes(),
             Self::Encode(kernel) => kernel.shared_bytes(),
+            Self::Raster(kernel) => kernel.shared_bytes(),
+            Self::Reduce(kernel) => kernel.shared_bytes(),
         }
     }
 
@@ -54,6 +73,8 @@ impl Kernel {
             Self::Route(kernel) => kernel.arrays(),
             Self::Compare(kernel) => kernel.arrays(),
             Self::Encode(kernel) => kernel.arrays(),
+            Self::Raster(_) => 3,
+            Self::Reduce(kernel) => kernel.arrays(),
         }
     }
 }
@@ -64,6 +85,8 @@ impl fmt::Display for Kernel {
             Self::Route(kernel) => kernel.fmt(f),
             Self::Compare(kernel) => kernel.fmt(f),
             Self::Encode(kernel) => kernel.fmt(f),
+            Self::Raster(kernel) => kernel.fmt(f),
+            Self::Reduce(kernel) => kernel.fmt(f),
         }
     }
 }

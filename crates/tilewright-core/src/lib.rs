@@ -18,6 +18,7 @@
 
 mod backend;
 mod batch;
+mod cells;
 pub mod compare;
 mod device;
 pub mod encode;
@@ -26,6 +27,8 @@ pub mod fit;
 mod kernel;
 mod limits;
 mod profiles;
+pub mod raster;
+pub mod reduce;
 mod report;
 pub mod route;
 mod summary;
@@ -34,6 +37,7 @@ mod tuner;
 
 pub use backend::{Backend, BackendKind, Buffer, Options, Progress, Storage};
 pub use batch::BatchSizer;
+pub use cells::{Cells, MAX_CELLS, Missing};
 pub use device::{Capabilities, Device, DeviceClass};
 pub use encode::{measure_device_encode_throughput, sae_certified_encode_batch};
 pub use error::{Error, Limit, Refusal, Result};

@@ -11,7 +11,10 @@
 
 mod compare;
 mod encode;
+mod raster;
+mod reduce;
 mod route;
+mod tasks;
 
 #[doc(hidden)]
 pub use compare::given::finish_long;
@@ -19,11 +22,13 @@ pub use compare::given::finish_long;
 pub use encode::Dictionary as HostEncoder;
 pub use tilewright_core;
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 use tilewright_core::{
-    Adapter, Backend, BackendKind, Device, Options, Progress, Report, Result, Storage,
+    Adapter, Backend, BackendKind, Buffer, Cells, Device, Options, Progress, Report, Result, Storage,
     compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
     encode::{Atoms, EncodePlan, EncodeShape, Encoder},
+    raster::{CpuRasterPlan, RasterJob, RasterPlan, Rastered},
+    reduce::{Bins, CpuReducePlan, ReducePlan, Reduced, Reduction, Stats},
     route::{CpuRoutePlan, Items, RoutePlan, RouteShape, Router},
 };
 
@@ -113,10 +118,54 @@ impl Backend for Cpu {
     fn prepare_encode(&self, atoms: &Atoms) -> Result<Box<dyn Encoder>> {
         Ok(Box::new(encode::Dictionary::new(self, atoms)))
     }
+
+    fn plan_raster(&self, job: &RasterJob) -> Result<RasterPlan> {
+        let plan =
+            CpuRasterPlan::new(job, 0..job.answer_size()[0], rayon::current_num_threads(), self.budget)?;
+        Ok(RasterPlan::Cpu(Box::new(plan)))
+    }
+
+    fn raster_into(
+        &self,
+        job: &RasterJob,
+        rows: Range<usize>,
+        cells: &[f32],
+        answer: &mut [f32],
+    ) -> Result<Rastered<()>> {
+        raster::run(self, job, rows, cells, answer)
+    }
+
+    fn raster_resident(&self, job: &RasterJob, cells: &Buffer<f32>) -> Result<Rastered<Buffer<f32>>> {
+        let Rastered { values, plan, report } = self.raster(job, HostWords::of(cells)?)?;
+        let len = values.len();
+        Ok(Rastered {
+            values: Buffer::from_storage(Arc::new(HostWords(bytemuck::cast_vec(values))), len),
+            plan,
+            report,
+        })
+    }
+
+    fn plan_reduce(&self, job: &Reduction, bins: Option<usize>) -> Result<ReducePlan> {
+        CpuReducePlan::new(job, bins, rayon::current_num_threads(), self.budget).map(ReducePlan::Cpu)
+    }
+
+    fn stats(&self, job: &Reduction, cells: Cells<'_>) -> Result<Reduced<Stats>> {
+        reduce::stats(self, job, cells)
+    }
+
+    fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>> {
+        reduce::histogram(self, job, bins, cells)
+    }
 }
 
 /// A buffer of the CPU backend.
 struct HostWords(Vec<u32>);
+
+impl HostWords {
+    fn of(buffer: &Buffer<f32>) -> Result<&[f32]> {
+        buffer.storage().map(|Self(words)| bytemuck::cast_slice(words))
+    }
+}
 
 impl Storage for HostWords {
     fn read(&self, bytes: &mut [u8]) -> Result<()> {

@@ -2,19 +2,22 @@
 
 use crate::{
     auto::Auto,
+    auto_cells,
     auto_compare::{AutoComparer, too_few},
     auto_encode::AutoEncoder,
     auto_route::AutoRouter,
     open,
 };
 use bytemuck::Pod;
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 use tilewright_core::{
-    Adapter, Backend, BackendKind, Buffer, Device, Options, Progress, Report, Result, Storage,
+    Adapter, Backend, BackendKind, Buffer, Cells, Device, Options, Progress, Report, Result, Storage,
     compare::{
         AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Pairs, Records, Want,
     },
     encode::{Atoms, EncodePlan, EncodeShape, Encoder},
+    raster::{RasterJob, RasterPlan, Rastered},
+    reduce::{Bins, ReducePlan, Reduced, Reduction, Stats},
     route::{Items, RoutePlan, RouteShape, Router},
 };
 
@@ -62,6 +65,21 @@ impl Engine {
         self.explain(AutoEncoder::too_small(shape), |backend| backend.plan_encode(shape))
     }
 
+    /// The plan of a raster job on host slices, with the backend that would run it and the reasons for that choice.
+    pub fn explain_raster(&self, job: &RasterJob) -> Result<(RasterPlan, Adapter, Vec<String>)> {
+        job.validate()?;
+        self.explain(auto_cells::light_raster(job), |backend| backend.plan_raster(job))
+    }
+
+    /// The plan of a reduction of host cells, with the backend that would run it and the reasons for that choice.
+    pub fn explain_reduce(
+        &self,
+        job: &Reduction,
+        bins: Option<usize>,
+    ) -> Result<(ReducePlan, Adapter, Vec<String>)> {
+        self.explain(auto_cells::host_reduction(), |backend| backend.plan_reduce(job, bins))
+    }
+
     fn explain<P>(
         &self,
         too_small: Option<String>,
@@ -75,16 +93,29 @@ impl Engine {
         Ok((plan, adapter, notes))
     }
 
-    /// Runs a `job` on these `pairs`, on the named backend or on the one that suits them.
-    fn compare<T>(
+    /// Runs a `job` on the named backend, or on the one that suits it.
+    fn run<T>(
         &self,
-        pairs: Pairs,
-        job: impl Fn(&dyn Backend) -> Result<T>,
+        too_small: Option<String>,
+        mut job: impl FnMut(&dyn Backend) -> Result<T>,
         report: fn(&mut T) -> &mut Report,
     ) -> Result<T> {
         match &self.0 {
             Selection::Named(backend) => job(&**backend),
-            Selection::Auto(auto) => auto.reported(too_few(pairs), job, report),
+            Selection::Auto(auto) => auto.reported(too_small, job, report),
+        }
+    }
+
+    /// The same for a job on `cells`, which stays with them if they are in a buffer.
+    fn run_on<T>(
+        &self,
+        cells: Cells<'_>,
+        job: impl Fn(&dyn Backend) -> Result<T>,
+        report: fn(&mut T) -> &mut Report,
+    ) -> Result<T> {
+        match (&self.0, cells) {
+            (Selection::Auto(auto), Cells::Device(_)) => auto.on_preferred(job, report),
+            _ => self.run(auto_cells::host_reduction(), job, report),
         }
     }
 
@@ -125,8 +156,8 @@ impl Backend for Engine {
     }
 
     fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
-        self.compare(
-            Pairs::Streamed(batch.len()),
+        self.run(
+            too_few(Pairs::Streamed(batch.len())),
             |backend| backend.compare_streamed(batch, want),
             |answer| &mut answer.report,
         )
@@ -147,7 +178,7 @@ impl Backend for Engine {
     ) -> Result<Matches> {
         let pairs = Pairs::All { count: request.count(records)?, histogram: request.histogram };
         let job = |backend: &dyn Backend| backend.compare_all_with_progress(records, request, progress);
-        self.compare(pairs, job, |matches| &mut matches.report)
+        self.run(too_few(pairs), job, |matches| &mut matches.report)
     }
 
     fn plan_encode(&self, shape: &EncodeShape) -> Result<EncodePlan> {
@@ -159,5 +190,41 @@ impl Backend for Engine {
             Selection::Named(backend) => backend.prepare_encode(atoms),
             Selection::Auto(auto) => Ok(Box::new(AutoEncoder::new(auto.clone(), atoms.clone()))),
         }
+    }
+
+    fn plan_raster(&self, job: &RasterJob) -> Result<RasterPlan> {
+        Ok(self.explain_raster(job)?.0)
+    }
+
+    fn raster_into(
+        &self,
+        job: &RasterJob,
+        rows: Range<usize>,
+        cells: &[f32],
+        answer: &mut [f32],
+    ) -> Result<Rastered<()>> {
+        job.validate()?;
+        let run = |backend: &dyn Backend| backend.raster_into(job, rows.clone(), cells, answer);
+        self.run(auto_cells::light_raster(job), run, |answer| &mut answer.report)
+    }
+
+    fn raster_resident(&self, job: &RasterJob, cells: &Buffer<f32>) -> Result<Rastered<Buffer<f32>>> {
+        self.run_on(
+            Cells::Device(cells),
+            |backend| backend.raster_resident(job, cells),
+            |answer| &mut answer.report,
+        )
+    }
+
+    fn plan_reduce(&self, job: &Reduction, bins: Option<usize>) -> Result<ReducePlan> {
+        Ok(self.explain_reduce(job, bins)?.0)
+    }
+
+    fn stats(&self, job: &Reduction, cells: Cells<'_>) -> Result<Reduced<Stats>> {
+        self.run_on(cells, |backend| backend.stats(job, cells), |answer| &mut answer.report)
+    }
+
+    fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>> {
+        self.run_on(cells, |backend| backend.histogram(job, bins, cells), |answer| &mut answer.report)
     }
 }

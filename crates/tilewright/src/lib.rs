@@ -16,6 +16,7 @@
 //! The features `cuda` and `wgpu`, both on by default, bring in the GPU backends.
 
 mod auto;
+mod auto_cells;
 mod auto_compare;
 mod auto_encode;
 mod auto_route;

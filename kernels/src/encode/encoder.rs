@@ -1,6 +1,6 @@
 //! Atoms laid out on a GPU, and the two ways to encode against them.
 
-use super::rounds::{Batch, Rounds, words};
+use super::rounds::{Batch, Rounds};
 use crate::{
     host::{Call, Driver, Gpu, Order, Pipeline, Workspace, overlap},
     route::GpuRouter,
@@ -119,7 +119,7 @@ impl<'a, D: Driver> Streamed<'_, 'a, '_, D> {
     fn batch(&self, step: usize) -> (Range<usize>, Batch<'a, D>) {
         let Rounds { plan, buffers, .. } = *self.rounds;
         let range = plan.batches.range(step);
-        let part = |slot, width: usize| words(buffers.get(slot, step), 0..range.len() * width);
+        let part = |slot, width: usize| buffers.get(slot, step).words(0..range.len() * width);
         let batch = Batch {
             rows: part(Slot::Rows, plan.shape.atoms.width),
             amplitudes: self.amplitudes.map(|_| part(Slot::Amplitudes, 1)),
@@ -183,11 +183,11 @@ impl<D: Driver> Encoder for GpuEncoder<D> {
             (self.gpu.region_of(rows)?, amplitudes.map(|buffer| self.gpu.region_of(buffer)).transpose()?);
         let walk = |rounds: &mut Rounds<'_, '_, D>| {
             rounds.plan.batches.ranges().try_for_each(|range| {
-                let window = |region, width: usize| words(region, range.start * width..range.end * width);
+                let span = |width: usize| range.start * width..range.end * width;
                 let batch = Batch {
-                    rows: window(rows, shape.atoms.width),
-                    amplitudes: amplitudes.map(|amplitudes| window(amplitudes, 1)),
-                    fits: window(rounds.buffers.get(Slot::Fits, 0), Fit::WORDS),
+                    rows: rows.words(span(shape.atoms.width)),
+                    amplitudes: amplitudes.map(|amplitudes| amplitudes.words(span(1))),
+                    fits: rounds.buffers.get(Slot::Fits, 0).words(span(Fit::WORDS)),
                 };
                 rounds.start(&batch)?;
                 rounds.finish(&batch)

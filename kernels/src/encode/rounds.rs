@@ -5,7 +5,7 @@ use super::{
     args::{FINER, PieceArgs, WIDER},
 };
 use crate::host::{Call, Driver, Order, Region, Workspace, aside};
-use std::{ops::Range, time::Instant};
+use std::time::Instant;
 use tilewright_core::{
     Result,
     encode::{Fit, GpuEncodePlan, Precision, Round, Slot, Status, Step, Tally},
@@ -34,11 +34,6 @@ pub struct Rounds<'a, 'gpu, D: Driver> {
     pub tally: Tally,
     /// The most memory that a route has held.
     pub route_bytes: u64,
-}
-
-/// The words `range` of `region`.
-pub fn words<M>(region: Region<'_, M>, range: Range<usize>) -> Region<'_, M> {
-    region.part(4 * range.start as u64, 4 * range.len() as u64)
 }
 
 impl<'a, D: Driver> Rounds<'a, '_, D> {
@@ -70,7 +65,7 @@ impl<'a, D: Driver> Rounds<'a, '_, D> {
     fn gather(&mut self, batch: &Batch<'_, D>, args: PieceArgs) -> Result<Region<'a, D::Memory>> {
         let gathered = self.buffer(Slot::Gathered);
         self.launch(Step::Gather(args.rows), &[batch.rows, self.buffer(Slot::Work), gathered], &args)?;
-        Ok(words(gathered, 0..args.rows * args.width))
+        Ok(gathered.words(0..args.rows * args.width))
     }
 
     /// Routes a piece if need be, and fits its pairs.
@@ -106,7 +101,7 @@ impl<'a, D: Driver> Rounds<'a, '_, D> {
             let (least, most) = list.iter().fold((usize::MAX, 0), |(least, most), &row| {
                 (least.min(row as usize), most.max(row as usize))
             });
-            let values: Vec<f32> = self.download(words(amplitudes, least..most + 1), most + 1 - least)?;
+            let values: Vec<f32> = self.download(amplitudes.words(least..most + 1), most + 1 - least)?;
             Ok(list.into_iter().map(|row| values[row as usize - least]).collect())
         });
         let (amplitudes, mut fits) = (amplitudes.transpose()?, vec![Fit::INVALID; args.rows]);
@@ -116,7 +111,7 @@ impl<'a, D: Driver> Rounds<'a, '_, D> {
             (0..Fit::WORDS).flat_map(|word| fits.iter().map(move |fit| fit[word])).collect();
         self.tally.retried_on_host += args.rows;
         self.call.upload(
-            words(self.buffer(Slot::Work), args.fits_at..args.fits_at + columns.len()),
+            self.buffer(Slot::Work).words(args.fits_at..args.fits_at + columns.len()),
             bytemuck::cast_slice(&columns),
         )
     }
@@ -132,7 +127,7 @@ impl<'a, D: Driver> Rounds<'a, '_, D> {
     ) -> Result<()> {
         let (plan, book, work, lists) =
             (self.plan, self.plan.book, self.plan.work(), self.buffer(Slot::Lists));
-        self.call.clear(words(lists, 0..GpuEncodePlan::COUNTERS))?;
+        self.call.clear(lists.words(0..GpuEncodePlan::COUNTERS))?;
         let on_host = precision == Precision::Double && book.double.is_none();
         for piece in Split::even(open.count, plan.piece(round, precision), 1).ranges() {
             let mut args = PieceArgs {
@@ -156,7 +151,7 @@ impl<'a, D: Driver> Rounds<'a, '_, D> {
                 ..PieceArgs::default()
             };
             if let Some(at) = open.at {
-                self.put_in_work(words(lists, at + piece.start..at + piece.end), 0)?;
+                self.put_in_work(lists.words(at + piece.start..at + piece.end), 0)?;
             }
             if on_host {
                 (args.candidates, args.column) = (1, piece.len());

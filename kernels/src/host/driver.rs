@@ -1,6 +1,6 @@
 //! What a GPU backend must supply.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 use tilewright_core::{Kernel, Result, fit::Grid};
 
 /// Host buffers that transfers pass through in turn.
@@ -35,6 +35,12 @@ impl<M> Region<'_, M> {
     pub fn part(self, offset: u64, bytes: u64) -> Self {
         assert!(offset + bytes <= self.bytes, "{bytes} bytes at {offset} overrun a region of {}", self.bytes);
         Self { memory: self.memory, offset: self.offset + offset, bytes }
+    }
+
+    /// The same for a range of its 4-byte words.
+    #[must_use]
+    pub fn words(self, range: Range<usize>) -> Self {
+        self.part(4 * range.start as u64, 4 * range.len() as u64)
     }
 }
 

@@ -4,8 +4,9 @@ use super::{Driver, Region};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tilewright_core::{Limit, Result};
 
-/// Scratch and outputs are kept for the next call up to this size, since allocating is slow.
-const MAX_IDLE_BYTES: u64 = 512 << 20;
+/// Scratch and outputs are kept for the next call, since allocating is slow: up to this size, or an
+/// eighth of the budget if that is more.
+const IDLE_BYTES: u64 = 512 << 20;
 
 /// The account of one open GPU's memory.
 pub struct Ledger<M> {
@@ -83,7 +84,7 @@ impl<M> Drop for Block<M> {
         let mut state = self.ledger.state();
         state.held -= self.bytes;
         let idle_bytes: u64 = state.idle.iter().map(|(bytes, _)| bytes).sum();
-        if self.reusable && idle_bytes + self.bytes <= MAX_IDLE_BYTES {
+        if self.reusable && idle_bytes + self.bytes <= IDLE_BYTES.max(self.ledger.budget / 8) {
             state.idle.extend(self.memory.take().map(|memory| (self.bytes, memory)));
         }
     }

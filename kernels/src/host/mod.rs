@@ -3,6 +3,7 @@
 mod call;
 mod driver;
 mod memory;
+mod runs;
 mod threads;
 mod transfer;
 mod workspace;
@@ -10,6 +11,7 @@ mod workspace;
 pub(crate) use call::Call;
 pub use driver::{Driver, Order, Region, STAGE_BYTES, STAGES};
 pub(crate) use memory::Block;
+pub(crate) use runs::packed;
 pub(crate) use threads::aside;
 pub(crate) use transfer::{Pipeline, overlap};
 pub(crate) use workspace::Workspace;
@@ -18,15 +20,18 @@ use bytemuck::Pod;
 use memory::Ledger;
 use std::{
     collections::HashMap,
+    ops::Range,
     sync::{Arc, Mutex},
 };
 use tilewright_core::{
-    Adapter, Backend, Buffer, Device, Error, Kernel, Limit, Options, Progress, Result, Storage,
+    Adapter, Backend, Buffer, Cells, Device, Error, Kernel, Limit, Options, Progress, Result, Storage,
     compare::{
         AllPairs, ComparePlan, CompareShape, Compared, Comparer, GpuComparePlan, Matches, PairBatch, Records,
         Want,
     },
     encode::{Atoms, EncodePlan, EncodeShape, Encoder, GpuEncodePlan},
+    raster::{GpuRasterPlan, RasterJob, RasterPlan, Rastered},
+    reduce::{Bins, GpuReducePlan, ReducePlan, Reduced, Reduction, Stats},
     route::{GpuRoutePlan, Items, RoutePlan, RouteShape, Router},
 };
 
@@ -147,6 +152,41 @@ impl<D: Driver> Backend for Gpu<D> {
 
     fn prepare_encode(&self, atoms: &Atoms) -> Result<Box<dyn Encoder>> {
         Ok(Box::new(crate::encode::GpuEncoder::new(self, atoms)?))
+    }
+
+    fn plan_raster(&self, job: &RasterJob) -> Result<RasterPlan> {
+        Ok(RasterPlan::Gpu(Box::new(GpuRasterPlan::for_job(job, self.limits(), self.available_bytes())?)))
+    }
+
+    fn raster_into(
+        &self,
+        job: &RasterJob,
+        rows: Range<usize>,
+        cells: &[f32],
+        answer: &mut [f32],
+    ) -> Result<Rastered<()>> {
+        crate::raster::on_host(self, job, rows, cells, answer)
+    }
+
+    fn raster_resident(&self, job: &RasterJob, cells: &Buffer<f32>) -> Result<Rastered<Buffer<f32>>> {
+        crate::raster::on_buffer(self, job, cells)
+    }
+
+    fn plan_reduce(&self, job: &Reduction, bins: Option<usize>) -> Result<ReducePlan> {
+        Ok(ReducePlan::Gpu(Box::new(GpuReducePlan::for_job(
+            job,
+            bins,
+            self.limits(),
+            self.available_bytes(),
+        )?)))
+    }
+
+    fn stats(&self, job: &Reduction, cells: Cells<'_>) -> Result<Reduced<Stats>> {
+        crate::reduce::stats(self, job, cells)
+    }
+
+    fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>> {
+        crate::reduce::histogram(self, job, bins, cells)
     }
 }
 

@@ -3,6 +3,8 @@
 mod compare;
 mod encode;
 mod link;
+mod raster;
+mod reduce;
 mod route;
 
 use crate::conformance::{Job, Named, Target};
@@ -38,6 +40,8 @@ pub struct Arguments {
     compare: compare::Arguments,
     #[command(flatten)]
     encode: encode::Arguments,
+    #[command(flatten)]
+    raster: raster::Arguments,
 }
 
 /// The median wall time of `call` in ms, over a third of a second and at least three calls.
@@ -101,6 +105,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Job::Route => route::run(&contestants, arguments)?,
             Job::Compare => compare::run(&contestants, arguments)?,
             Job::Encode => encode::run(&contestants, arguments)?,
+            Job::Raster => raster::run(&contestants, arguments)?,
+            Job::Reduce => reduce::run(&contestants, arguments)?,
         };
         figures.insert(job.name().into(), timed);
     }

@@ -131,10 +131,7 @@ impl Encoder for Dictionary {
         rows: &Buffer<f32>,
         amplitudes: Option<&Buffer<f32>>,
     ) -> Result<Encoded<Buffer<Fit>>> {
-        fn values(buffer: &Buffer<f32>) -> Result<&[f32]> {
-            buffer.storage().map(|HostWords(words)| bytemuck::cast_slice(words))
-        }
-        let (rows, amplitudes) = (values(rows)?, amplitudes.map(values).transpose()?);
+        let (rows, amplitudes) = (HostWords::of(rows)?, amplitudes.map(HostWords::of).transpose()?);
         let count = rows.len() / self.shape().width;
         let mut words = vec![0; count * Fit::WORDS];
         let answer = self.encode_into(rows, amplitudes, bytemuck::cast_slice_mut(&mut words))?;
