@@ -8,7 +8,7 @@ pub const MISSING: i32 = i32::MAX;
 /// A [`Missing`](tilewright_core::Missing) in a kernel.
 #[derive(CubeType, Clone, Copy)]
 pub struct Nodata {
-    pub mask: usize,
+    pub factor: usize,
     pub first: usize,
     pub span: usize,
 }
@@ -17,7 +17,7 @@ pub struct Nodata {
 impl Nodata {
     pub fn holds(&self, bits: i32) -> bool {
         let bits = bits as u32;
-        (bits << 1 > 0xFF00_0000u32) | ((bits & self.mask as u32) - self.first as u32 <= self.span as u32)
+        (bits << 1 > 0xFF00_0000u32) | (bits * self.factor as u32 - self.first as u32 <= self.span as u32)
     }
 
     pub fn cleaned(&self, bits: i32) -> i32 {

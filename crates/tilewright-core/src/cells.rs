@@ -46,8 +46,8 @@ pub(crate) fn check_size(rows: usize, columns: usize) -> Result<()> {
 /// The test for a missing cell, on its bits: NaN, or within 2^-21 of the nodata value, as in GDAL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Missing {
-    /// The bits that count. Zero has two signs.
-    pub mask: u32,
+    /// What the bits are multiplied by: 2 drops the sign, since zero has both.
+    pub factor: u32,
     /// The lowest bits that match nodata.
     pub first: u32,
     /// How many more do.
@@ -63,14 +63,14 @@ impl Missing {
             true => (near(-1.0).to_bits(), near(1.0).clamp(f32::MIN, f32::MAX).to_bits()),
             false => (nodata.to_bits(), nodata.to_bits()),
         };
-        let mask = if nodata == 0.0 { u32::MAX >> 1 } else { u32::MAX };
-        Self { mask, first: first & mask, span: last - first }
+        let factor = if nodata == 0.0 { 2 } else { 1 };
+        Self { factor, first: first.wrapping_mul(factor), span: last - first }
     }
 
     /// Whether `value` is missing.
     #[inline(always)]
     pub fn holds(self, value: f32) -> bool {
-        value.is_nan() | ((value.to_bits() & self.mask).wrapping_sub(self.first) <= self.span)
+        value.is_nan() | (value.to_bits().wrapping_mul(self.factor).wrapping_sub(self.first) <= self.span)
     }
 
     /// `value`, or NaN if it is missing.

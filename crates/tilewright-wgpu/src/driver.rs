@@ -12,7 +12,7 @@ use tilewright_kernels::{Driver, Order, Region, STAGE_BYTES, STAGES};
 use wgpu::{Buffer, BufferUsages, MapMode, SubmissionIndex};
 
 /// Bytes between two launches' arguments; a multiple of any device's alignment.
-const ARGUMENT_STRIDE: usize = 256;
+pub(crate) const ARGUMENT_BYTES: usize = 256;
 /// Launches in one submission.
 const MAX_LAUNCHES: usize = 64;
 /// How long a wait polls before it sleeps. Waking takes as long as a small job.
@@ -63,7 +63,7 @@ impl Wgpu {
             max_compute_invocations_per_workgroup: planned.limits.max_units_per_cube,
             max_compute_workgroup_size_x: planned.limits.max_cube_dim.0,
             max_storage_buffers_per_shader_stage: planned.max_arrays + 1,
-            max_storage_buffer_binding_size: planned.limits.max_binding_bytes.max(ARGUMENT_STRIDE as u64),
+            max_storage_buffer_binding_size: planned.limits.max_binding_bytes.max(ARGUMENT_BYTES as u64),
             ..adapter.limits()
         };
         let required_features =
@@ -83,9 +83,9 @@ impl Wgpu {
         device.set_device_lost_callback(move |_, message| {
             losses.lock().unwrap_or_else(PoisonError::into_inner).lost = Some(message);
         });
-        let argument_bytes = (MAX_LAUNCHES * ARGUMENT_STRIDE) as u64;
+        let argument_bytes = (MAX_LAUNCHES * ARGUMENT_BYTES) as u64;
         let argument_buffer =
-            create_buffer(&device, argument_bytes, BufferUsages::STORAGE | BufferUsages::COPY_DST);
+            create_buffer(&device, argument_bytes, BufferUsages::UNIFORM | BufferUsages::COPY_DST);
         let (uploads, downloads) = Default::default();
         Ok(Self {
             device,
@@ -189,12 +189,15 @@ impl Driver for Wgpu {
                 wgpu::ShaderRuntimeChecks::unchecked(),
             )
         };
-        // CubeCL declares every array writable, and the arguments after them read-only.
+        // CubeCL declares every array writable. The arguments come after them.
         let entry = |binding| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
             ty: wgpu::BindingType::Buffer {
-                ty: wgpu::BufferBindingType::Storage { read_only: binding == kernel.arrays() },
+                ty: match binding < kernel.arrays() {
+                    true => wgpu::BufferBindingType::Storage { read_only: false },
+                    false => wgpu::BufferBindingType::Uniform,
+                },
                 has_dynamic_offset: false,
                 min_binding_size: None,
             },
@@ -227,14 +230,14 @@ impl Driver for Wgpu {
         arrays: &[Region<'_, Buffer>],
         arguments: &[u32],
     ) -> Result<()> {
-        if self.arguments.len() == MAX_LAUNCHES * ARGUMENT_STRIDE {
+        if self.arguments.len() == MAX_LAUNCHES * ARGUMENT_BYTES {
             self.flush();
         }
         let offset = self.arguments.len();
         self.arguments.extend(arguments.iter().flat_map(|word| word.to_le_bytes()));
-        self.arguments.resize(offset + ARGUMENT_STRIDE, 0);
+        self.arguments.resize(offset + ARGUMENT_BYTES, 0);
         let block =
-            Region { memory: &self.argument_buffer, offset: offset as u64, bytes: ARGUMENT_STRIDE as u64 };
+            Region { memory: &self.argument_buffer, offset: offset as u64, bytes: ARGUMENT_BYTES as u64 };
         let entries = arrays.iter().chain([&block]).zip(0..).map(|(array, binding)| wgpu::BindGroupEntry {
             binding,
             resource: wgpu::BindingResource::Buffer(wgpu::BufferBinding {

@@ -36,11 +36,14 @@ scalars! {
         /// The bits of a constant edge, and the sum of the weights down a column.
         constant,
         column_weight,
+        /// The weight of each tap of a plain mean.
+        weight_down,
+        weight_across,
         /// Where the scratch starts in the table.
         scratch,
         /// The bits of infinity, which WGSL does not allow as a constant.
         infinity,
-        mask,
+        factor,
         first,
         span,
         /// The terrain's [`Light`](tilewright_core::raster::Light).
@@ -51,6 +54,13 @@ scalars! {
         north,
         up,
         level,
+        /// Its [`polar`](tilewright_core::raster::Spacing::polar) distances, and the grid's rows
+        /// before the tile's first and after it.
+        polar_first,
+        polar_last,
+        polar_step,
+        rows_before,
+        rows_after,
     }
 }
 
@@ -114,5 +124,5 @@ impl Axis {
 
 #[cube]
 pub fn nodata(args: RasterArgs) -> Nodata {
-    Nodata { mask: args.mask, first: args.first, span: args.span }
+    Nodata { factor: args.factor, first: args.first, span: args.span }
 }

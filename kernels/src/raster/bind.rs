@@ -24,16 +24,13 @@ fn entries(taps: Taps, span: &Span) -> Vec<f32> {
 pub fn table(plan: &GpuRasterPlan, Tile(spans): &Tile) -> Vec<f32> {
     let (job, [rows, columns]) = (&plan.job, plan.job.window());
     match (&job.operation, plan.kernels[0].body) {
-        (Operation::Terrain(terrain), Body::Terrain(code)) if code.geographic => {
-            spans[0].outputs.clone().map(|row| terrain.spacing.narrowing(row)).collect()
-        }
         (Operation::Filter(Filter::Convolve(stencil), _), Body::Convolve { piece }) => {
             let pitch = rows.next_multiple_of(piece[0]);
             let weight =
                 |at: usize| if at % pitch < rows { stencil.over(at % pitch, at / pitch) } else { 0.0 };
             (0..pitch * columns).map(weight).collect()
         }
-        (Operation::Filter(filter, _), Body::Separable { fold: Fold::Mean, .. }) => {
+        (Operation::Filter(filter, _), Body::Separable { fold: Fold::Weighted, .. }) => {
             [filter.weights(0), filter.weights(1)].concat()
         }
         _ => (0..2).filter_map(|axis| Some(entries(job.taps(axis)?, &spans[axis]))).flatten().collect(),
@@ -68,7 +65,7 @@ pub fn args(plan: &GpuRasterPlan, tile: &Tile, (kernel, cubes): (RasterKernel, [
         },
         scratch: plan.weight_words(tile.size()),
         infinity: scalar(f32::INFINITY),
-        mask: missing.mask as usize,
+        factor: missing.factor as usize,
         first: missing.first as usize,
         span: missing.span as usize,
         ..RasterArgs::default()
@@ -77,7 +74,9 @@ pub fn args(plan: &GpuRasterPlan, tile: &Tile, (kernel, cubes): (RasterKernel, [
         Operation::Resample(..) => return args,
         Operation::Filter(filter, _) => {
             [args.before_down, args.before_across] = filter.before();
-            args.column_weight = scalar(filter.weights(0).iter().sum());
+            let weights = [0, 1].map(|axis| filter.weights(axis));
+            [args.column_weight, args.weight_down, args.weight_across] =
+                [weights[0].iter().sum(), weights[0][0], weights[1][0]].map(scalar);
         }
         Operation::Terrain(terrain) => {
             let light = terrain.light();
@@ -85,6 +84,12 @@ pub fn args(plan: &GpuRasterPlan, tile: &Tile, (kernel, cubes): (RasterKernel, [
             [args.eastward, args.northward, args.z_factor, args.level] =
                 [light.eastward, light.northward, light.z_factor, light.level].map(scalar);
             [args.east, args.north, args.up] = light.toward.map(scalar);
+            if let Some(polar) = terrain.spacing.polar(down.whole) {
+                [args.polar_first, args.polar_last, args.polar_step] =
+                    polar.map(|angle| scalar(angle as f32));
+                [args.rows_before, args.rows_after] =
+                    [down.outputs.start, down.whole - 1 - down.outputs.start];
+            }
         }
     }
     [args.top, args.left] = [down, across].map(|span| span.place(span.outputs.start));

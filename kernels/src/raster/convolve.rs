@@ -4,6 +4,7 @@ use super::{
     args::RasterArgs,
     sheet::{Place, Sheet, filled},
 };
+use crate::cells::MISSING;
 use cubecl::prelude::*;
 use tilewright_core::raster::RasterKernel;
 
@@ -26,13 +27,21 @@ pub fn convolve(
         for across in range_stepped(0usize, args.taps_across, wide) {
             sync_cube();
             sheet.load(window, place, down, across, args);
+            let (row, column) = (args.before_down - down, args.before_across - across);
+            if (row < tall) & (column < wide) {
+                let own = sheet.block(sheet.start(place, row, column), run, 1usize);
+                #[unroll]
+                for at in 0..run {
+                    sums[at] = select(own[at] == MISSING, f32::reinterpret(own[at]), sums[at]);
+                }
+            }
             for step in 0..min(args.taps_across - across, wide) {
                 let mut weights = Array::<f32>::new(tall);
                 #[unroll]
                 for tap in 0..tall {
                     weights[tap] = table[(across + step) * pitch + down + tap];
                 }
-                let cells = sheet.column(place, step, comptime!(run + tall - 1));
+                let cells = sheet.block(sheet.start(place, 0usize, step), comptime!(run + tall - 1), 1usize);
                 #[unroll]
                 for tap in 0..tall {
                     if weights[tap] != 0.0 {
@@ -51,6 +60,5 @@ pub fn convolve(
     for at in 0..run {
         values[at] = i32::reinterpret(sums[at]);
     }
-    place.keep_missing(window, &mut values, args, run);
     place.write(tile, &values, 0usize, args, run);
 }

@@ -18,18 +18,15 @@ fn between(lower: i32, upper: i32) -> i32 {
 /// The median of `count` cells, which are the first of those that the `ranks` name among the `values`.
 #[cube]
 fn middle(values: &Array<i32>, count: usize, #[comptime] ranks: Vec<usize>, #[comptime] cells: usize) -> i32 {
-    let mut median = key(values[comptime!(ranks[cells / 2])]);
-    if count < cells {
-        let mut lower = values[comptime!(ranks[0])];
-        let mut upper = lower;
-        #[unroll]
-        for rank in 1..comptime!(cells / 2 + 1) {
-            lower = select(count > comptime!(2 * rank), values[comptime!(ranks[rank])], lower);
-            upper = select(count >= comptime!(2 * rank), values[comptime!(ranks[rank])], upper);
-        }
-        median = if comptime!(cells % 2 == 1) { between(lower, upper) } else { key(upper) };
+    let mut upper = values[comptime!(ranks[0])];
+    let mut before = upper;
+    #[unroll]
+    for rank in 1..comptime!(cells / 2 + 1) {
+        before = select(count >= comptime!(2 * rank), upper, before);
+        upper = select(count >= comptime!(2 * rank), values[comptime!(ranks[rank])], upper);
     }
-    median
+    let lower = select(count % 2 == 0, before, upper);
+    if comptime!(cells % 2 == 1) { between(lower, upper) } else { key(upper) }
 }
 
 #[cube]
@@ -45,16 +42,17 @@ pub fn sort(
     let place = Place::of_unit(args, kernel.cube);
     let mut sheet = Sheet::new(kernel, true);
     sheet.load(window, place, 0usize, 0usize, args);
-    // Unrolled, the pairs share the sorting of their rows. Large networks would take long to compile.
+    let start = sheet.start(place, 0usize, 0usize);
     let mut medians = Array::<i32>::new(run);
-    let unrolled = comptime!(rows * columns <= 25);
-    #[unroll(unrolled)]
+    #[unroll]
     for pair in 0..comptime!(run / 2) {
         let mut values = Array::<i32>::new(comptime!(network.cells + network.comparisons.len()));
+        let cells =
+            sheet.block(start + 2 * pair * comptime!(kernel.sheet()[1]), comptime!(rows + 1), columns);
         let mut counts = filled::<usize>(0usize, comptime!(rows + 1));
         #[unroll]
         for at in 0..comptime!(network.cells) {
-            values[at] = sheet.get(place, 2 * pair + comptime!(at / columns), comptime!(at % columns));
+            values[at] = cells[at];
             counts[comptime!(at / columns)] += usize::cast_from(values[at] != MISSING);
         }
         #[unroll]
@@ -108,7 +106,7 @@ fn below(
                 sheet.load(window, place, down, across, args);
             }
             for step in 0..min(args.taps_across - across, wide) {
-                let cells = sheet.column(place, step, comptime!(run + tall - 1));
+                let cells = sheet.block(sheet.start(place, 0usize, step), comptime!(run + tall - 1), 1usize);
                 #[unroll]
                 for tap in 0..tall {
                     if down + tap < args.taps_down {

@@ -24,7 +24,7 @@ pub(crate) fn define(&kernel: &RasterKernel, mut s: Signature) -> KernelDefiniti
     let table = if let Body::Separable { .. } = kernel.body { s.output() } else { s.input() };
     let tile = s.output();
     s.body::<RasterArgs>(|k, args| match kernel.body {
-        Body::Terrain(code) => terrain::terrain::expand(k, window, table, tile, args, kernel, code),
+        Body::Terrain(code) => terrain::terrain::expand(k, window, tile, args, kernel, code),
         Body::Convolve { piece } => convolve::convolve::expand(k, window, table, tile, args, kernel, piece),
         Body::Separable { fold, stage, piece } => {
             let pass = separable::Pass { fold, stage, piece, run: kernel.cube.run };
@@ -32,8 +32,8 @@ pub(crate) fn define(&kernel: &RasterKernel, mut s: Signature) -> KernelDefiniti
         }
         Body::Sort(size) => median::sort::expand(k, window, tile, args, kernel, size),
         Body::Bisect { piece } => median::bisect::expand(k, window, tile, args, kernel, piece),
-        Body::Resample(method) => {
-            resample::resample::expand(k, window, table, tile, args, kernel.cube, method)
+        Body::Resample { method, piece } => {
+            resample::resample::expand(k, window, table, tile, args, kernel.cube, method, piece)
         }
     })
 }

@@ -30,35 +30,14 @@ impl Entries {
 /// A place is stored as the bits of a normal float, which no device alters.
 pub const PLACE_BIAS: u32 = 1 << 23;
 
-/// Sums over the taps that have a weight.
-#[derive(CubeType, CubeTypeMut)]
+/// Sums over the taps that have a weight. For the cubic, the second counts missing cells instead.
+#[derive(CubeType)]
 struct Sums {
-    plain: f32,
-    weight: f32,
-    cubic: f32,
-    /// Whether the cubic met a missing cell.
-    spoilt: bool,
+    values: f32,
+    weights: f32,
 }
 
-#[cube]
-impl Sums {
-    fn none() -> Sums {
-        Sums {
-            plain: 0.0f32.runtime(),
-            weight: 0.0f32.runtime(),
-            cubic: 0.0f32.runtime(),
-            spoilt: false.runtime(),
-        }
-    }
-
-    fn add(&mut self, other: &Sums, plain: f32, cubic: f32) {
-        self.plain = select(plain != 0.0, fma(other.plain, plain, self.plain), self.plain);
-        self.weight = fma(other.weight, plain, self.weight);
-        self.cubic = select(cubic != 0.0, fma(other.cubic, cubic, self.cubic), self.cubic);
-        self.spoilt |= other.spoilt & (cubic != 0.0);
-    }
-}
-
+/// Takes the columns a `piece` at a time, so that their weights serve every row.
 #[cube]
 fn gather(
     window: &Array<i32>,
@@ -66,27 +45,41 @@ fn gather(
     down: Entries,
     across: Entries,
     args: RasterArgs,
-    #[comptime] method: Method,
-) -> i32 {
+    #[comptime] cubic: usize,
+    #[comptime] piece: usize,
+) -> Sums {
     let first = down.cell(table, 0usize) * args.width + across.cell(table, 0usize);
-    let mut all = Sums::none();
-    for row in 0..args.taps_down {
-        let mut line = Sums::none();
-        for tap in 0..args.taps_across {
-            let bits = window[first + row * args.width + tap];
-            let missing = nodata(args).holds(bits);
-            let value = select(missing, 0.0f32, f32::reinterpret(bits));
-            let cell =
-                Sums { plain: value, weight: select(missing, 0.0f32, 1.0f32), cubic: value, spoilt: missing };
-            line.add(&cell, across.weight(table, tap, 0usize), across.weight(table, tap, 1usize));
+    let mut values = f32::new(0.0);
+    let mut weights = f32::new(0.0);
+    for start in range_stepped(0usize, args.taps_across, piece) {
+        // The last piece overlaps the one before, and gives those taps no weight.
+        let from = min(start, args.taps_across - piece);
+        let mut own = Array::<f32>::new(piece);
+        #[unroll]
+        for tap in 0..piece {
+            own[tap] = select(from + tap < start, 0.0f32, across.weight(table, from + tap, cubic));
         }
-        all.add(&line, down.weight(table, row, 0usize), down.weight(table, row, 1usize));
+        for row in 0..args.taps_down {
+            let mut line = f32::new(0.0);
+            let mut share = f32::new(0.0);
+            #[unroll]
+            for tap in 0..piece {
+                let bits = window[first + row * args.width + from + tap];
+                let missing = nodata(args).holds(bits);
+                line =
+                    fma(select(missing | (own[tap] == 0.0), 0.0f32, f32::reinterpret(bits)), own[tap], line);
+                share += if comptime!(cubic == 1) {
+                    select(missing, own[tap].abs(), 0.0f32)
+                } else {
+                    select(missing, 0.0f32, own[tap])
+                };
+            }
+            let weight = down.weight(table, row, cubic);
+            values = fma(select(weight == 0.0, 0.0f32, line), weight, values);
+            weights = fma(share, if comptime!(cubic == 1) { weight.abs() } else { weight }, weights);
+        }
     }
-    let mut value = all.plain / select(all.weight > 0.0, all.weight, 1.0f32);
-    if comptime!(method == Method::Cubic) {
-        value = select(all.spoilt, value, all.cubic);
-    }
-    select(all.weight > 0.0, i32::reinterpret(value), MISSING)
+    Sums { values, weights }
 }
 
 /// `table` holds the entries of the tile's rows, and then those of its columns.
@@ -98,6 +91,7 @@ pub fn resample(
     args: RasterArgs,
     #[comptime] cube: Cube,
     #[comptime] method: Method,
+    #[comptime] piece: usize,
 ) {
     let place = Place::of_unit(args, cube);
     let (top, column) = (place.top + place.row, place.left + place.column);
@@ -107,10 +101,24 @@ pub fn resample(
             let down = Entries { start: row, step: args.rows };
             let mut bits = nodata(args)
                 .cleaned(window[down.cell(table, 1usize) * args.width + across.cell(table, 1usize)]);
-            if comptime!(method != Method::Nearest)
-                && (comptime!(method == Method::Average) || bits != MISSING)
-            {
-                bits = gather(window, table, down, across, args, method);
+            let mut open = comptime!(method == Method::Average).runtime() | (bits != MISSING);
+            if comptime!(method == Method::Cubic) {
+                if open {
+                    let sums = gather(window, table, down, across, args, 1usize, piece);
+                    bits = i32::reinterpret(sums.values);
+                    open = sums.weights > 0.0;
+                }
+            }
+            if comptime!(method != Method::Nearest) {
+                if open {
+                    let sums = gather(window, table, down, across, args, 0usize, piece);
+                    let any = sums.weights > 0.0;
+                    bits = select(
+                        any,
+                        i32::reinterpret(sums.values / select(any, sums.weights, 1.0f32)),
+                        MISSING,
+                    );
+                }
             }
             tile[row * args.columns + column] = bits;
         }

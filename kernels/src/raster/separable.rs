@@ -5,7 +5,7 @@
 
 use super::{
     args::{Axis, OUTSIDE, RasterArgs, nodata},
-    sheet::{Place, filled},
+    sheet::{Place, filled, unit},
 };
 use crate::cells::{MISSING, real};
 use cubecl::prelude::*;
@@ -26,6 +26,20 @@ impl Pass {
     }
 }
 
+/// `sum` over a `weight` from 0 to 1. One correction makes it exact wherever f32 holds the answer,
+/// in half the time of CUDA's own.
+#[cube]
+fn quotient(sum: f32, weight: f32) -> f32 {
+    let root = max(weight, 1e-37f32).inverse_sqrt();
+    let inverse = root * root;
+    let rough = sum * inverse;
+    select(
+        u32::reinterpret(rough) << 1 < 0xFF00_0000u32,
+        fma(fma(-rough, weight, sum), inverse, rough),
+        rough,
+    )
+}
+
 /// Cells in a line. Only a mean uses the weights.
 #[derive(CubeType)]
 struct Line {
@@ -41,7 +55,7 @@ struct Line {
 impl Line {
     fn empty(args: RasterArgs, #[comptime] len: usize, #[comptime] pass: Pass) -> Line {
         let neutral = match comptime!(pass.fold) {
-            Fold::Mean => f32::new(0.0),
+            Fold::Weighted | Fold::Mean => f32::new(0.0),
             Fold::Min => real(args.infinity),
             Fold::Max => -real(args.infinity),
         };
@@ -50,16 +64,16 @@ impl Line {
 
     fn set(&mut self, #[comptime] at: usize, bits: i32, missing: bool, weight: f32) {
         let value = f32::reinterpret(bits);
-        let weighted = if comptime!(self.pass.fold == Fold::Mean) { value * weight } else { value };
+        let weighted = if comptime!(self.pass.fold.is_mean()) { value * weight } else { value };
         self.values[at] = select(missing, self.neutral, weighted);
         self.weights[at] = select(missing, 0.0f32, weight);
     }
 
-    /// Folds in one piece of the taps, of which `left` remain. Their weights start at `first`.
-    fn take(&mut self, cells: &Line, table: &Array<f32>, first: usize, left: usize) {
+    /// Folds in one piece of the taps, of which `left` remain. Their weights start at `first`, or are all `plain`.
+    fn take(&mut self, cells: &Line, table: &Array<f32>, first: usize, left: usize, plain: f32) {
         let pass = comptime!(self.pass);
-        let mut weights = Array::<f32>::new(pass.piece);
-        if comptime!(pass.fold == Fold::Mean) {
+        let mut weights = filled::<f32>(plain, pass.piece);
+        if comptime!(pass.fold == Fold::Weighted) {
             #[unroll]
             for tap in 0..pass.piece {
                 weights[tap] = table[first + min(left - 1, tap)];
@@ -71,7 +85,7 @@ impl Line {
                 #[unroll]
                 for at in 0..pass.run {
                     let value = cells.values[comptime!(at + tap)];
-                    if comptime!(pass.fold == Fold::Mean) {
+                    if comptime!(pass.fold.is_mean()) {
                         self.values[at] = fma(value, weights[tap], self.values[at]);
                         self.weights[at] =
                             fma(cells.weights[comptime!(at + tap)], weights[tap], self.weights[at]);
@@ -86,9 +100,8 @@ impl Line {
     }
 
     fn result(&self, #[comptime] at: usize) -> f32 {
-        if comptime!(self.pass.fold == Fold::Mean) {
-            // Only a missing cell has no weight.
-            self.values[at] / select(self.weights[at] > 0.0, self.weights[at], 1.0f32)
+        if comptime!(self.pass.fold.is_mean()) {
+            quotient(self.values[at], self.weights[at])
         } else {
             self.values[at]
         }
@@ -127,7 +140,7 @@ fn fold_down(
                 cells.set(at, bits, bits == MISSING, 1.0f32);
             }
         }
-        folded.take(&cells, table, tap, args.taps_down - tap);
+        folded.take(&cells, table, tap, args.taps_down - tap, real(args.weight_down));
     }
     folded
 }
@@ -142,7 +155,7 @@ fn both(
     #[comptime] kernel: RasterKernel,
     #[comptime] pass: Pass,
 ) {
-    let (mean, pitch) = comptime!((pass.fold == Fold::Mean, kernel.sheet()[1]));
+    let (mean, pitch) = comptime!((pass.fold.is_mean(), kernel.sheet()[1]));
     let plane = comptime!(kernel.sheet()[0] * pitch);
     let mut shared = SharedMemory::<f32>::new(comptime!(if mean { 2 * plane } else { plane }));
     let place = Place::of_unit(args, kernel.cube);
@@ -161,18 +174,19 @@ fn both(
     sync_cube();
 
     let rows = comptime!(kernel.cube.rows());
-    let (row, left) = (UNIT_POS as usize % rows, UNIT_POS as usize / rows * pass.run);
+    let (row, left) = (unit(kernel.cube) % rows, unit(kernel.cube) / rows * pass.run);
     let mut across = Line::empty(args, pass.run, pass);
     for tap in range_stepped(0usize, select(left < args.stride, args.taps_across, 0usize), pass.piece) {
         let mut cells = Line::empty(args, comptime!(pass.reach()), pass);
+        let start = row * pitch + left + min(tap, pitch);
         #[unroll]
         for at in 0..comptime!(pass.reach()) {
-            cells.values[at] = shared[row * pitch + left + tap + at];
+            cells.values[at] = shared[start + at];
             if mean {
-                cells.weights[at] = shared[row * pitch + left + tap + comptime!(plane + at)];
+                cells.weights[at] = shared[start + comptime!(plane + at)];
             }
         }
-        across.take(&cells, table, args.taps_down + tap, args.taps_across - tap);
+        across.take(&cells, table, args.taps_down + tap, args.taps_across - tap, real(args.weight_across));
     }
     sync_cube();
     if left < args.stride {
@@ -209,7 +223,7 @@ fn first(
         for at in 0..pass.run {
             if row + at < args.rows {
                 table[start + at] = down.values[at];
-                if comptime!(pass.fold == Fold::Mean) {
+                if comptime!(pass.fold.is_mean()) {
                     table[start + args.rows + at] = down.weights[at];
                 }
             }
@@ -244,12 +258,18 @@ fn second(
                     );
                 } else {
                     cells.values[at] = table[args.scratch + 2 * column * args.rows + row];
-                    if comptime!(pass.fold == Fold::Mean) {
+                    if comptime!(pass.fold.is_mean()) {
                         cells.weights[at] = table[args.scratch + (2 * column + 1) * args.rows + row];
                     }
                 }
             }
-            across.take(&cells, table, args.taps_down + tap, args.taps_across - tap);
+            across.take(
+                &cells,
+                table,
+                args.taps_down + tap,
+                args.taps_across - tap,
+                real(args.weight_across),
+            );
         }
         #[unroll]
         for at in 0..pass.run {
@@ -263,7 +283,7 @@ fn second(
     }
 }
 
-/// A mean's `table` opens with the weights down a column, then those along a row.
+/// A weighted mean's `table` opens with the weights down a column, then those along a row.
 #[cube]
 pub fn separable(
     window: &Array<i32>,

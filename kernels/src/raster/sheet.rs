@@ -5,6 +5,12 @@ use crate::cells::MISSING;
 use cubecl::prelude::*;
 use tilewright_core::raster::{Cube, RasterKernel};
 
+/// This unit's number in its cube. Told its range, a compiler folds offsets into shared addresses.
+#[cube]
+pub fn unit(#[comptime] cube: Cube) -> usize {
+    UNIT_POS as usize % comptime!(cube.units())
+}
+
 /// A unit's run of cells.
 #[derive(CubeType, Clone, Copy)]
 pub struct Place {
@@ -27,8 +33,8 @@ impl Place {
         Place {
             top: band * comptime!(cube.rows()),
             left: (CUBE_POS - band * args.cubes_across) * args.stride,
-            row: UNIT_POS as usize / cube.across * cube.run,
-            column: UNIT_POS as usize % cube.across,
+            row: unit(cube) / cube.across * cube.run,
+            column: unit(cube) % cube.across,
         }
     }
 
@@ -44,10 +50,17 @@ impl Place {
         let (row, column) = (self.top + self.row, self.left + self.column);
         if (column < args.columns) & (self.column < args.stride) {
             let first = (layer * args.rows + row) * args.columns + column;
-            #[unroll]
-            for at in 0..run {
-                if row + at < args.rows {
+            if row + run <= args.rows {
+                #[unroll]
+                for at in 0..run {
                     tile[first + at * args.columns] = values[at];
+                }
+            } else {
+                #[unroll]
+                for at in 0..run {
+                    if row + at < args.rows {
+                        tile[first + at * args.columns] = values[at];
+                    }
                 }
             }
         }
@@ -105,10 +118,10 @@ impl Sheet {
         let (len, units) = comptime!((rows * pitch, self.kernel.cube.units()));
         let top = args.top + place.top + down - args.before_down;
         let left = args.left + place.left + across - args.before_across;
-        let unit = UNIT_POS as usize;
+        let unit = unit(comptime!(self.kernel.cube));
         if Axis::down(args).holds(top, rows) & Axis::across(args).holds(left, pitch) {
             // A few reads are under way at once, however small the cube.
-            let (turns, at_once) = comptime!((len.div_ceil(units), 24usize));
+            let (turns, at_once) = comptime!((len.div_ceil(units), 10usize));
             let (start, gap) = (top * args.width + left, args.width - pitch);
             #[unroll]
             for batch in 0..comptime!(turns.div_ceil(at_once)) {
@@ -144,17 +157,19 @@ impl Sheet {
         sync_cube();
     }
 
-    /// The cell that is `down` and `across` from the first that the unit at `place` reads.
-    pub fn get(&self, place: Place, down: usize, across: usize) -> i32 {
-        self.cells[(place.row + down) * comptime!(self.kernel.sheet()[1]) + place.column + across]
+    /// The place that is `down` and `across` from the first cell that the unit at `place` reads.
+    pub fn start(&self, place: Place, down: usize, across: usize) -> usize {
+        let (rows, pitch) = comptime!((self.kernel.sheet()[0], self.kernel.sheet()[1]));
+        // As for the unit's number, the remainder only tells the range.
+        ((place.row + down) * pitch + place.column + across) % comptime!((rows * pitch).next_power_of_two())
     }
 
-    /// `count` cells of one column, from the unit's first row.
-    pub fn column(&self, place: Place, across: usize, #[comptime] count: usize) -> Array<i32> {
-        let mut cells = Array::<i32>::new(count);
+    /// The cells of a block of `rows` × `columns` from that `start`, row by row.
+    pub fn block(&self, start: usize, #[comptime] rows: usize, #[comptime] columns: usize) -> Array<i32> {
+        let mut cells = Array::<i32>::new(comptime!(rows * columns));
         #[unroll]
-        for at in 0..count {
-            cells[at] = self.get(place, at, across);
+        for at in 0..comptime!(rows * columns) {
+            cells[at] = self.cells[start + comptime!(at / columns * self.kernel.sheet()[1] + at % columns)];
         }
         cells
     }

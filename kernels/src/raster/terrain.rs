@@ -33,7 +33,9 @@ fn incline(square: f32) -> f32 {
 #[cube]
 fn bearing(x: f32, y: f32) -> f32 {
     let (along, aside) = (x.abs(), y.abs());
-    let mut angle = DEGREES * arctangent(min(along, aside) / max(max(along, aside), 1e-37f32));
+    // A quotient takes CUDA many times as long as this root.
+    let root = max(max(along, aside), 1e-37f32).inverse_sqrt();
+    let mut angle = DEGREES * arctangent(min(along, aside) * root * root);
     angle = select(aside > along, 90.0 - angle, angle);
     angle = select(x < 0.0, 180.0 - angle, angle);
     angle = select(y < 0.0, 360.0 - angle, angle);
@@ -163,11 +165,25 @@ fn fill_in(cells: &mut Array<i32>, row: usize, column: usize, args: RasterArgs) 
     }
 }
 
-/// On a geographic grid, `table` holds the narrowing of each of the tile's rows.
+/// The width of the cells in a `row` of a geographic tile, over that at the equator.
+#[cube]
+fn narrowing(row: usize, args: RasterArgs) -> f32 {
+    let (row, step) = (min(row, args.rows - 1), real(args.polar_step));
+    let behind = fma(f32::cast_from(args.rows_before + row), step, real(args.polar_first));
+    let angle =
+        max(min(behind, fma(f32::cast_from(args.rows_after - row), step, real(args.polar_last))), step / 4.0);
+    // Taylor's sine, since WGSL promises little of its own.
+    let mut sum = f32::new(1.0);
+    #[unroll]
+    for term in 0..6usize {
+        sum = fma(-angle * angle * comptime!(1.0 / ((13 - 2 * term) * (12 - 2 * term)) as f32), sum, 1.0f32);
+    }
+    angle * sum
+}
+
 #[cube]
 pub fn terrain(
     window: &Array<i32>,
-    table: &Array<f32>,
     tile: &mut Array<i32>,
     args: RasterArgs,
     #[comptime] kernel: RasterKernel,
@@ -175,15 +191,22 @@ pub fn terrain(
 ) {
     let place = Place::of_unit(args, kernel.cube);
     let mut sheet = Sheet::new(kernel, false);
+    let mut eastwards =
+        SharedMemory::<f32>::new(comptime!(if code.geographic { kernel.cube.rows() } else { 0 }));
+    if comptime!(code.geographic) {
+        for row in
+            range_stepped(UNIT_POS as usize, comptime!(kernel.cube.rows()), comptime!(kernel.cube.units()))
+        {
+            eastwards[row] = real(args.eastward) / narrowing(place.top + row, args);
+        }
+    }
     sheet.load(window, place, 0usize, 0usize, args);
     let (top, column) = (place.top + place.row, place.left + place.column);
+    let (start, first) = (sheet.start(place, 0usize, 0usize), top * args.columns + column);
+    let room = select(column < args.columns, args.rows - min(top, args.rows), 0usize);
     #[unroll]
     for down in 0..kernel.cube.run {
-        let mut cells = Array::<i32>::new(9usize);
-        #[unroll]
-        for at in 0..9usize {
-            cells[at] = sheet.get(place, comptime!(down + at / 3), comptime!(at % 3));
-        }
+        let mut cells = sheet.block(start + comptime!(down * kernel.sheet()[1]), 3usize, 3usize);
         if comptime!(code.compute_edges) {
             fill_in(&mut cells, args.top + top + down, args.left + column, args);
         }
@@ -201,10 +224,8 @@ pub fn terrain(
                 missing |= gap;
             }
         }
-        let mut eastward = real(args.eastward);
-        if comptime!(code.geographic) {
-            eastward *= table[min(top + down, args.rows - 1)];
-        }
+        let eastward =
+            if comptime!(code.geographic) { eastwards[place.row + down] } else { real(args.eastward) };
         let p =
             (side(&w, 2usize, 3usize, code.algorithm) - side(&w, 0usize, 3usize, code.algorithm)) * eastward;
         let q = (side(&w, 0usize, 1usize, code.algorithm) - side(&w, 6usize, 1usize, code.algorithm))
@@ -218,9 +239,9 @@ pub fn terrain(
                     none |= (p == 0.0) & (q == 0.0);
                 }
                 let bits = select(none, MISSING, i32::reinterpret(measured(&w, p, q, args, measure, code)));
-                if (top + down < args.rows) & (column < args.columns) {
+                if room > down {
                     let layer = comptime!(code.layer(measure).unwrap_or(0));
-                    tile[(layer * args.rows + top + down) * args.columns + column] = bits;
+                    tile[first + (layer * args.rows + down) * args.columns] = bits;
                 }
             }
         }

@@ -21,6 +21,8 @@ pub struct Moments {
     sum: f32,
     offset: f32,
     squares: f32,
+    /// The part of the sum that is from earlier stretches.
+    earlier: f32,
 }
 
 #[cube]
@@ -46,6 +48,7 @@ impl Moments {
             sum: zero,
             offset: zero,
             squares: zero,
+            earlier: zero,
         }
     }
 
@@ -58,6 +61,7 @@ impl Moments {
             sum: f32::reinterpret(words[4]),
             offset: f32::reinterpret(words[5]),
             squares: f32::reinterpret(words[6]),
+            earlier: 0.0f32.runtime(),
         }
     }
 
@@ -66,7 +70,7 @@ impl Moments {
         words[1] = u32::reinterpret(self.least);
         words[2] = u32::reinterpret(self.greatest);
         words[3] = u32::reinterpret(self.centre);
-        words[4] = u32::reinterpret(self.sum);
+        words[4] = u32::reinterpret(self.sum + self.earlier);
         words[5] = u32::reinterpret(self.offset);
         words[6] = u32::reinterpret(self.squares);
     }
@@ -77,6 +81,12 @@ impl Moments {
 
     fn scale(&self) -> f32 {
         power(127u32, self.exponent())
+    }
+
+    /// A `centre` times the scale. The bound changes nothing, but keeps a compiler from
+    /// subtracting first and scaling afterwards, which can overflow.
+    fn scaled(&self, centre: f32) -> f32 {
+        min(centre * self.scale(), 4.0f32)
     }
 
     /// Makes `value` the extremes and the centre of statistics that have no count yet.
@@ -93,6 +103,7 @@ impl Moments {
         self.greatest = max(self.greatest, greatest);
         let ratio = power(before, self.exponent());
         self.sum *= ratio;
+        self.earlier *= ratio;
         self.offset *= ratio;
         self.squares *= ratio * ratio;
     }
@@ -101,8 +112,7 @@ impl Moments {
     fn recentre(&mut self, centre: f32) {
         if exponent_of(centre) != 255 {
             let centre = min(max(centre, self.least), self.greatest);
-            let (scale, count) = (self.scale(), f32::cast_from(self.count));
-            let apart = fma(self.centre, scale, -(centre * scale));
+            let (apart, count) = (self.scaled(self.centre) - self.scaled(centre), f32::cast_from(self.count));
             self.squares = fma(apart, fma(count, apart, 2.0 * self.offset), self.squares);
             self.offset = fma(count, apart, self.offset);
             self.centre = centre;
@@ -123,21 +133,19 @@ impl Moments {
         }
         // A missing cell stands at the centre, where it changes neither the extremes nor the squares.
         let mut values = Array::<f32>::new(BLOCK);
-        let mut present = Array::<f32>::new(BLOCK);
         let mut least = self.least;
         let mut greatest = self.greatest;
         #[unroll]
         for at in 0..BLOCK {
             let missing = nodata.holds(block[at]);
             values[at] = select(missing, self.centre, f32::reinterpret(block[at]));
-            present[at] = select(missing, 0.0f32, f32::reinterpret(block[at]));
             self.count += u32::cast_from(!missing);
             least = min(least, values[at]);
             greatest = max(greatest, values[at]);
         }
         self.widen(least, greatest);
         let scale = self.scale();
-        let middle = -(self.centre * scale);
+        let middle = self.scaled(self.centre);
         let mut sum = f32::new(0.0);
         let mut offset = f32::new(0.0);
         let mut squares = f32::new(0.0);
@@ -146,8 +154,10 @@ impl Moments {
             let mut part = f32::new(0.0);
             #[unroll]
             for at in comptime!(quarter * BLOCK / 4)..comptime!((quarter + 1) * BLOCK / 4) {
-                let apart = fma(values[at], scale, middle);
-                part = fma(present[at], scale, part);
+                // Choosing after the product keeps a compiler from summing first and scaling afterwards.
+                let scaled = values[at] * scale;
+                let apart = scaled - middle;
+                part += select(i32::reinterpret(values[at]) == block[at], scaled, 0.0f32);
                 offset += apart;
                 squares = fma(apart, apart, squares);
             }
@@ -157,6 +167,12 @@ impl Moments {
         self.offset += offset;
         self.squares += squares;
         self.follow_mean();
+    }
+
+    /// Starts a new sum, so that none has many terms.
+    pub fn carry(&mut self) {
+        self.earlier += self.sum;
+        self.sum = 0.0;
     }
 
     pub fn merge(&mut self, other: &mut Moments) {

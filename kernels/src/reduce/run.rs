@@ -45,7 +45,7 @@ fn args(plan: &GpuReducePlan, piece: &Piece, bins: Option<&Bins>, start: usize) 
         turns: teams.turns,
         team_step,
         member_step,
-        mask: missing.mask as usize,
+        factor: missing.factor as usize,
         first: missing.first as usize,
         span: missing.span as usize,
         ..ReduceArgs::default()

@@ -27,7 +27,7 @@ scalars! {
         /// The units from one team to the next, and from one member to the next.
         team_step,
         member_step,
-        mask,
+        factor,
         first,
         span,
         bins,
@@ -42,7 +42,7 @@ scalars! {
 
 #[cube]
 pub fn nodata(args: ReduceArgs) -> Nodata {
-    Nodata { mask: args.mask, first: args.first, span: args.span }
+    Nodata { factor: args.factor, first: args.first, span: args.span }
 }
 
 /// A unit's place in its team, and the team's segment.

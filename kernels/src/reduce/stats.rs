@@ -6,7 +6,7 @@ use super::{
     share::{BLOCK, ReduceArgs, Share, nodata},
 };
 use cubecl::prelude::*;
-use tilewright_core::reduce::Partial;
+use tilewright_core::reduce::{Partial, ReduceKernel};
 
 const NOWHERE: u32 = u32::MAX;
 
@@ -30,13 +30,20 @@ pub fn stats(cells: &Array<i32>, partials: &mut Array<u32>, args: ReduceArgs, #[
     let mut own = Moments::none();
     let mut least_turn = 0usize.runtime();
     let mut greatest_turn = 0usize.runtime();
+    let mut least = 0.0f32.runtime();
+    let mut greatest = 0.0f32.runtime();
     for turn in 0..args.turns {
-        let (first, least, greatest) = (own.count == 0, own.least, own.greatest);
+        let first = own.count == 0;
         own.take(&share.block(cells, turn, args), nodata(args));
         least_turn = select(first | (own.least < least), turn, least_turn);
         greatest_turn = select(first | (own.greatest > greatest), turn, greatest_turn);
+        if (turn + 1) % ReduceKernel::STRETCH == 0 {
+            own.carry();
+        }
+        least = own.least;
+        greatest = own.greatest;
     }
-    let (any, least, greatest) = (own.count != 0, own.least, own.greatest);
+    let any = own.count != 0;
 
     let mut shared = SharedMemory::<u32>::new(comptime!(WORDS * units));
     let places = SharedMemory::<Atomic<u32>>::new(comptime!(2 * units));

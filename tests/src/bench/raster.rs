@@ -9,7 +9,7 @@ use crate::{
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use std::collections::HashMap;
-use tilewright::{Backend, raster::*};
+use tilewright::{Backend, Error, raster::*};
 
 /// Options of the benchmarks of raster and reduce.
 #[derive(clap::Args)]
@@ -74,7 +74,13 @@ pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<V
         let (resident, backend) = (engine.upload(&cells)?, engine.adapter().backend.to_string());
         for (name, operation) in &operations {
             let job = RasterJob { operation: operation.clone(), size: [side; 2], nodata: Some(NODATA) };
-            let answer = engine.raster_resident(&job, &resident)?.values.to_vec()?;
+            let answer = match engine.raster_resident(&job, &resident) {
+                Err(Error::Refused(refusal)) => {
+                    println!("{name:<24} {backend:<5} not run: {refusal}");
+                    continue;
+                }
+                answer => answer?.values.to_vec()?,
+            };
             verify(&job, &cells, &answer, 5000).with_context(|| name.clone())?;
             let ms = median_ms(|| engine.raster_resident(&job, &resident))?;
             print!("{name:<24} {backend:<5} {ms:>8.3}");

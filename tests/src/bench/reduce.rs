@@ -35,7 +35,7 @@ pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<V
         let along = |axis| Reduction { size: [side; 2], axis, nodata: Some(NODATA) };
         let (whole, resident) = (along(None), Cells::Device(&buffer));
         for (name, axis) in [("stats", None), ("stats of columns", Some(0)), ("stats of rows", Some(1))] {
-            verify_stats(&along(axis), &cells, &engine.stats(&along(axis), resident)?.values)?;
+            verify_stats(&along(axis), &cells, &engine.stats(&along(axis), resident)?.values, 61)?;
             let rivals: &[&str] = if axis.is_none() { &["sum", "stats"] } else { &[] };
             show(name, median_ms(|| engine.stats(&along(axis), resident))?, rivals);
         }

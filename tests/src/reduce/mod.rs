@@ -57,11 +57,11 @@ fn verify_line(found: &Stats, cells: impl Iterator<Item = (u64, f64)> + Clone, l
     Ok(())
 }
 
-/// Checks every line's statistics against f64.
-pub fn verify_stats(job: &Reduction, cells: &[f32], found: &[Stats]) -> Result<()> {
+/// Checks the statistics of every `step`-th line against f64.
+pub fn verify_stats(job: &Reduction, cells: &[f32], found: &[Stats], step: usize) -> Result<()> {
     let lines = job.axis.map_or(1, |axis| job.size[1 - axis]);
     ensure!(found.len() == lines, "there are {} lines", found.len());
-    found.par_iter().enumerate().try_for_each(|(line, found)| {
+    found.par_iter().enumerate().step_by(step).try_for_each(|(line, found)| {
         verify_line(found, present(job, cells, line), cells.len() / lines)
             .with_context(|| format!("line {line} is {found:?}"))
     })
@@ -115,7 +115,7 @@ fn check(
     let (buffer, mut pieces) = (resident.then(|| engine.upload(cells)).transpose()?, 0);
     for given in [Cells::Host(cells)].into_iter().chain(buffer.as_ref().map(Cells::Device)) {
         let stats = engine.stats(job, given)?;
-        verify_stats(job, cells, &stats.values).with_context(|| job.to_string())?;
+        verify_stats(job, cells, &stats.values, 1).with_context(|| job.to_string())?;
         pieces = pieces.max(check_accounts(&stats)?);
         for bins in histograms {
             let counts = engine.histogram(job, bins, given)?;

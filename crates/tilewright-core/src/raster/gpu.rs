@@ -69,14 +69,20 @@ impl GpuRasterPlan {
         for (slot, allocation) in self.allocations() {
             let (limit, most) = match slot {
                 Slot::Answer if !self.is_direct() => (Limit::Buffer, device.max_buffer_bytes),
-                _ => (Limit::Binding, device.max_array_bytes().min(4 << 30)),
+                _ => (Limit::Binding, device.max_array_bytes()),
             };
             limit.check(allocation.name, allocation.bytes, most)?;
         }
         if self.is_direct() {
             let cells = self.job.size.iter().product::<usize>();
-            Limit::Binding.check("the grid", 4 * cells as u64, device.max_array_bytes().min(4 << 30))?;
+            Limit::Binding.check("the grid", 4 * cells as u64, device.max_array_bytes())?;
         }
+        // Kernels hold twice a side in 32 bits, and a place in the bits of a normal float.
+        Limit::Binding.check(
+            "a row or column",
+            4 * self.window()[0].max(self.window()[1]) as u64,
+            4 << 30,
+        )?;
         Limit::Memory.check("the smallest tile", self.peak_bytes(), self.budget)?;
         let (cells, window) = (size[0] * size[1], self.window());
         for kernel in &self.kernels {
@@ -111,10 +117,9 @@ impl GpuRasterPlan {
         let window = self.job.window();
         let padded = |side: usize, piece: usize| side.next_multiple_of(piece);
         match self.kernels[0].body {
-            Body::Terrain(code) if code.geographic => size[0],
             Body::Convolve { piece } => padded(window[0], piece[0]) * window[1],
-            Body::Separable { fold: Fold::Mean, .. } => window[0] + window[1],
-            Body::Resample(_) => (0..2)
+            Body::Separable { fold: Fold::Weighted, .. } => window[0] + window[1],
+            Body::Resample { .. } => (0..2)
                 .map(|axis| size[axis].saturating_mul(2 + 2 * window[axis]))
                 .fold(0, usize::saturating_add),
             _ => 0,

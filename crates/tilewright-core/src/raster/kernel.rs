@@ -33,12 +33,21 @@ impl Cube {
 /// How a separable filter joins two values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Fold {
-    /// A weighted sum, beside the sum of the weights.
+    /// A sum with weights from a table, beside the sum of the weights.
+    Weighted,
+    /// The same with equal weights.
     Mean,
     /// The lesser.
     Min,
     /// The greater.
     Max,
+}
+
+impl Fold {
+    /// Whether it carries a sum of weights.
+    pub fn is_mean(self) -> bool {
+        matches!(self, Self::Weighted | Self::Mean)
+    }
 }
 
 /// The passes of a separable filter that one launch makes.
@@ -72,7 +81,10 @@ pub enum Body {
     Bisect {
         piece: [usize; 2],
     },
-    Resample(Method),
+    Resample {
+        method: Method,
+        piece: usize,
+    },
 }
 
 /// A compiled variant of a raster kernel. None needs plane operations.
@@ -96,11 +108,13 @@ impl RasterKernel {
         let units = (x * y).min(device.limits.max_units_1d()) as usize;
         Limit::Units.check("a kernel", 1, units as u64)?;
         // The tuner's units lie in wide rows, since memory does.
-        let fit = |body: Body, rows_of_units: usize, run: usize| {
-            let down = (y as usize / rows_of_units).clamp(1, units);
+        let fit = |body: Body, run: usize| {
+            let down = (y as usize / 8).clamp(1, units);
             let with = |run| Self { body, cube: Cube { across: units / down, down, run } };
             let runs = [16, 8, 4, 2, 1].into_iter().filter(|&each| match body {
-                Body::Separable { stage: Stage::Both, .. } => (units / down).is_multiple_of(each),
+                Body::Separable { stage: Stage::Both, .. } => {
+                    each <= run && (units / down).is_multiple_of(each)
+                }
                 Body::Sort(_) => (2..=run).contains(&each),
                 _ => each <= run,
             });
@@ -109,7 +123,7 @@ impl RasterKernel {
         };
         let window = job.window();
         let separable = |fold| {
-            let stage = |stage, side| fit(Body::Separable { fold, stage, piece: piece(side) }, 8, 16);
+            let stage = |stage, side| fit(Body::Separable { fold, stage, piece: piece(side) }, 16);
             let both = stage(Stage::Both, window[0].max(window[1]))?;
             match window[1] <= both.cube.across / 2 {
                 true => Ok(vec![both]),
@@ -117,18 +131,25 @@ impl RasterKernel {
             }
         };
         let (body, run) = match &job.operation {
-            Operation::Terrain(terrain) => (Body::Terrain(terrain.code(job.size[0], job.size[1])), 8),
-            Operation::Resample(method, _) => (Body::Resample(*method), 4),
+            Operation::Terrain(terrain) => (Body::Terrain(terrain.code(job.size[0], job.size[1])), 16),
+            Operation::Resample(method, _) => {
+                (Body::Resample { method: *method, piece: window[1].div_ceil(window[1].div_ceil(8)) }, 4)
+            }
             Operation::Filter(filter, _) => match filter {
                 Filter::Convolve(_) => (Body::Convolve { piece: window.map(piece) }, 16),
-                Filter::Gaussian { .. } | Filter::Mean(_) => return separable(Fold::Mean),
+                Filter::Gaussian { .. } => return separable(Fold::Weighted),
+                Filter::Mean(_) => return separable(Fold::Mean),
                 Filter::Min(_) => return separable(Fold::Min),
                 Filter::Max(_) => return separable(Fold::Max),
-                Filter::Median(_) if Network::suits(window) => (Body::Sort(window), 8),
+                // A run shares the sorting of its rows, as far as registers go.
+                Filter::Median(_) if Network::suits(window) => (
+                    Body::Sort(window),
+                    [16, 4, 2][[9, 25].partition_point(|&most| most < window[0] * window[1])],
+                ),
                 Filter::Median(_) => (Body::Bisect { piece: window.map(piece) }, 8),
             },
         };
-        Ok(vec![fit(body, 4, run)?])
+        Ok(vec![fit(body, run)?])
     }
 
     /// The rows and columns of the grid that a cube holds in shared memory.
@@ -143,7 +164,7 @@ impl RasterKernel {
             Body::Separable { stage: Stage::Both, piece, .. } => {
                 [rows + (self.cube.run + piece).div_ceil(columns), columns | 1]
             }
-            Body::Separable { .. } | Body::Resample(_) => [0, 0],
+            Body::Separable { .. } | Body::Resample { .. } => [0, 0],
         }
     }
 
@@ -169,9 +190,11 @@ impl RasterKernel {
             Body::Terrain(_) => [loads + self.cube.run, 100],
             Body::Convolve { piece } => [swept(piece), 2 * rows * columns],
             Body::Separable { .. } => [2 * (rows + columns), 4 * (rows + columns)],
-            Body::Sort(_) => [loads + self.cube.run, 16 * rows * columns],
+            Body::Sort(_) => [loads, 16 * rows * columns],
             Body::Bisect { piece } => [34 * swept(piece), 100 * rows * columns],
-            Body::Resample(_) => [self.cube.run * rows * (columns + 2), 16 * rows * columns],
+            Body::Resample { piece, .. } => {
+                [2 * self.cube.run * (rows + 2) * (columns.div_ceil(piece) + 1), 16 * rows * columns]
+            }
         };
         work.map(|count| count as u64)
     }
@@ -183,13 +206,17 @@ impl RasterKernel {
             Body::Separable { .. } => "raster_separable",
             Body::Sort(_) => "raster_sort",
             Body::Bisect { .. } => "raster_bisect",
-            Body::Resample(_) => "raster_resample",
+            Body::Resample { .. } => "raster_resample",
         }
     }
 
     pub(crate) fn shared_bytes(&self) -> usize {
-        let planes = if let Body::Separable { fold: Fold::Mean, .. } = self.body { 2 } else { 1 };
-        4 * planes * self.sheet().iter().product::<usize>()
+        let sheet = self.sheet().iter().product::<usize>();
+        4 * match self.body {
+            Body::Separable { fold, .. } if fold.is_mean() => 2 * sheet,
+            Body::Terrain(code) if code.geographic => sheet + self.cube.rows(),
+            _ => sheet,
+        }
     }
 
     /// Some of the variants that a plan for `device` can name: each body, with each of its branches.
@@ -232,7 +259,7 @@ impl fmt::Display for RasterKernel {
             Body::Separable { fold, stage, piece } => {
                 f.write_str(&format!("{fold:?} {stage:?} {piece}").to_lowercase())
             }
-            Body::Resample(method) => f.write_str(method.name()),
+            Body::Resample { method, piece } => write!(f, "{} {piece}", method.name()),
         }?;
         let Cube { across, down, run } = self.cube;
         write!(f, " {across}×{down}×{run}")

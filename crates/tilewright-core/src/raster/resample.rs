@@ -74,14 +74,16 @@ impl Taps {
     /// The weight of each of those cells, before they are made to add up to 1. Second comes the
     /// cubic's; any other method repeats its own.
     fn raw(self, at: usize) -> impl Iterator<Item = [f64; 2]> + Clone {
-        let (from, to) = (self.from as i128, self.to as i128);
-        self.cells(at).map(move |cell| {
-            let apart = ((2 * cell as i128 + 1) * to - (2 * at as i128 + 1) * from).abs() as f64;
-            let x = apart / (2 * from.max(to)) as f64;
+        let first = (2 * self.cells(at).start as i128 + 1) * self.to as i128
+            - (2 * at as i128 + 1) * self.from as i128;
+        let (first, from, to) = (first as i64 as f64, self.from as f64, self.to as f64);
+        (0..self.count()).map(move |tap| {
+            let apart = (first + 2.0 * to * tap as f64).abs();
+            let x = apart / (2.0 * from.max(to));
             let plain = match self.method {
                 Method::Nearest => 1.0,
                 Method::Bilinear | Method::Cubic => (1.0 - x).max(0.0),
-                Method::Average => ((from + to) as f64 - apart).clamp(0.0, 2.0 * from.min(to) as f64),
+                Method::Average => (from + to - apart).clamp(0.0, 2.0 * from.min(to)),
             };
             match self.method {
                 Method::Cubic if x < 1.0 => [plain, (1.5 * x - 2.5) * x * x + 1.0],

@@ -19,7 +19,7 @@ impl GpuRasterPlan {
             Body::Separable { .. } => ("two-pass", "the window is too wide for one cube"),
             Body::Sort(_) => ("sort", "the window fits in registers"),
             Body::Bisect { .. } => ("bisect", "the window is too large to sort in registers"),
-            Body::Resample(_) => ("gather", "each cell reads its own taps"),
+            Body::Resample { .. } => ("gather", "each cell reads its own taps"),
         }
     }
 

@@ -90,13 +90,18 @@ impl Spacing {
         Self { latitudes, ..Self::new(east * Self::METRES_PER_DEGREE, south * Self::METRES_PER_DEGREE) }
     }
 
-    /// How many times narrower than `east` the cells of this `row` are. For backends.
-    pub fn narrowing(&self, row: usize) -> f32 {
-        // At a pole a cell has no width; its edge nearer the equator has.
-        let cosine = |[first, step]: [f64; 2]| {
-            (first + step * row as f64).abs().min(90.0 - step.abs().min(90.0) / 4.0).to_radians().cos()
-        };
-        self.latitudes.map_or(1.0, |latitudes| cosine(latitudes).recip() as f32)
+    /// On a geographic grid of this many `rows`, in radians: how far the first row is from the pole
+    /// behind it, how far the last is from the pole ahead, and the step. For backends.
+    ///
+    /// A row's width goes as the sine of the lesser distance. It is taken as at least a quarter of a
+    /// step, since a row on a pole has none.
+    pub fn polar(&self, rows: usize) -> Option<[f64; 3]> {
+        let [first, step] = self.latitudes?;
+        let onward = first * step.signum();
+        Some(
+            [90.0 + onward, 90.0 - onward - step.abs() * rows.saturating_sub(1) as f64, step.abs()]
+                .map(f64::to_radians),
+        )
     }
 
     fn validate(&self, rows: usize) -> Result<()> {

@@ -13,8 +13,8 @@ use std::ops::Range;
 
 /// Host pieces, and the results of any piece, that are larger than this overlap no better.
 const HOST_PIECE_BYTES: u64 = 64 << 20;
-/// The most blocks that one unit adds up in turn.
-const MAX_TURNS: usize = 16;
+/// The most blocks that one unit takes. It adds them up in two levels.
+const MAX_TURNS: usize = ReduceKernel::STRETCH * ReduceKernel::STRETCH;
 
 /// A buffer of a reduction, by its purpose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,10 +44,11 @@ impl Teams {
         // Units side by side read cells side by side.
         let most = if job.is_down() { units / lines.clamp(1, 32.min(units)) } else { units };
         let members = len.div_ceil(2 * ReduceKernel::BLOCK).next_power_of_two().min(most);
-        // A long line is cut into hundreds of segments before they grow, so that it fills the device.
-        let blocks = len.div_ceil(members * ReduceKernel::BLOCK);
-        let turns = if job.axis.is_some() { blocks } else { blocks / 1024 };
-        Self { count: units / members, members, turns: turns.clamp(1, MAX_TURNS) }
+        // Segments grow once a thousand cubes fill the device. A row's do not depend on its batch.
+        let (count, blocks) = (units / members, len.div_ceil(members * ReduceKernel::BLOCK));
+        let cubes = if job.axis == Some(1) { 64 } else { lines.div_ceil(count) };
+        let turns = (blocks * cubes / 1024).clamp(4, MAX_TURNS).min(blocks.max(1));
+        Self { count, members, turns }
     }
 
     /// The cells of a segment.

@@ -16,6 +16,8 @@ pub struct ReduceKernel {
 impl ReduceKernel {
     /// The cells that a unit reads in one turn.
     pub const BLOCK: usize = 16;
+    /// The turns that it adds up before it starts a new sum.
+    pub const STRETCH: usize = 8;
 
     pub(crate) fn name(&self) -> &'static str {
         if self.counters.is_some() { "reduce_histogram" } else { "reduce_stats" }

@@ -157,7 +157,13 @@ pub fn tile<S: Simd>(
                 .for_each(|at| own[outer * pitch + at] = 2.0 * own[pitch + at] - own[inner * pitch + at]);
             cells = own;
         }
-        let light = Light { eastward: light.eastward * terrain.spacing.narrowing(number), ..light };
+        let narrowing = terrain.spacing.polar(height).map_or(1.0, |[first, last, step]| {
+            (first + step * number as f64)
+                .min(last + step * (height - 1 - number) as f64)
+                .max(step / 4.0)
+                .sin()
+        });
+        let light = Light { eastward: light.eastward / narrowing as f32, ..light };
         let (cells, gaps) = ([cells, &cells[pitch..], &cells[2 * pitch..]], window.gaps);
         for (layer, measure) in terrain.measures.iter().enumerate() {
             let out = &mut *rows[layer * down.len() + index];
