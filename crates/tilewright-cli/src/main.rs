@@ -5,7 +5,7 @@ mod files;
 mod settings;
 
 use clap::{Parser, Subcommand};
-use commands::{demo, devices, encode, link, plan, route};
+use commands::{demo, devices, encode, link, plan, raster, route, stats};
 use settings::Settings;
 use std::{io::Write, process::ExitCode};
 
@@ -34,6 +34,10 @@ enum Command {
     Link(link::Arguments),
     /// Finds the nearest point of a curve or surface to each row, with a proof
     Encode(encode::Arguments),
+    /// Makes terrain measures of a grid, filters it or resamples it
+    Raster(Box<raster::Arguments>),
+    /// Gives the statistics and histogram of a grid or array, without its missing cells
+    Stats(stats::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -49,6 +53,8 @@ fn main() -> ExitCode {
         Command::Plan(job) => plan::run(&job, &settings),
         Command::Link(arguments) => link::run(&arguments, &settings),
         Command::Encode(arguments) => encode::run(&arguments, &settings),
+        Command::Raster(arguments) => raster::run(&arguments, &settings),
+        Command::Stats(arguments) => stats::run(&arguments, &settings),
         Command::Route(arguments) => route::run(&arguments, &settings),
     };
     match outcome {

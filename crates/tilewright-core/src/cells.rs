@@ -67,6 +67,12 @@ impl Missing {
         Self { factor, first: first.wrapping_mul(factor), span: last - first }
     }
 
+    /// The same for whole numbers, which must equal `nodata`.
+    pub fn exactly(nodata: Option<f32>) -> Self {
+        let near = Self::new(nodata);
+        Self { first: nodata.unwrap_or(f32::NAN).to_bits().wrapping_mul(near.factor), span: 0, ..near }
+    }
+
     /// Whether `value` is missing.
     #[inline(always)]
     pub fn holds(self, value: f32) -> bool {

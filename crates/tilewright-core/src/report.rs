@@ -90,6 +90,15 @@ impl Report {
             trace: Vec::new(),
         }
     }
+
+    /// Counts in the times, launches and memory of a `later` call on the same backend.
+    pub fn absorb(&mut self, later: &Self) {
+        self.seconds += later.seconds;
+        self.compile_seconds += later.compile_seconds;
+        self.transfer_seconds += later.transfer_seconds;
+        self.launches += later.launches;
+        self.peak_bytes = self.peak_bytes.max(later.peak_bytes);
+    }
 }
 
 impl fmt::Display for Report {

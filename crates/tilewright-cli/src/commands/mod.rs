@@ -5,7 +5,9 @@ pub mod devices;
 pub mod encode;
 pub mod link;
 pub mod plan;
+pub mod raster;
 pub mod route;
+pub mod stats;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;

@@ -1,13 +1,15 @@
 //! `tilewright plan`.
 
-use super::{Printed, encode::Model, joined, route::Ranking};
-use crate::settings::Settings;
+use super::{Printed, encode::Model, joined, raster, route::Ranking, stats};
+use crate::{files::grid::Geo, settings::Settings};
 use anyhow::Result;
 use serde_json::json;
 use tilewright::{
     Adapter, BackendKind, BatchSizer, Device, Engine, PlanSummary,
     compare::{CompareShape, FieldShape, GpuComparePlan, Measure, Pairs, pair_count},
     encode::{AtomsShape, EncodeShape, GpuEncodePlan},
+    raster::GpuRasterPlan,
+    reduce::GpuReducePlan,
     route::{DictionaryShape, GpuRoutePlan, RouteShape},
 };
 
@@ -46,6 +48,33 @@ pub enum Job {
         #[command(flatten)]
         model: Model,
     },
+    /// Plans a raster operation on host cells
+    Raster {
+        #[command(flatten)]
+        choice: raster::Choice,
+        #[command(flatten)]
+        size: Size,
+        #[command(flatten)]
+        options: Box<raster::Options>,
+    },
+    /// Plans the statistics of host cells, or with --bins their histogram
+    #[command(alias = "reduce")]
+    Stats {
+        #[command(flatten)]
+        size: Size,
+        #[command(flatten)]
+        wanted: stats::Wanted,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Size {
+    /// Rows of the grid
+    #[arg(long)]
+    rows: usize,
+    /// Its columns
+    #[arg(long)]
+    columns: usize,
 }
 
 #[derive(clap::Args)]
@@ -120,6 +149,29 @@ pub fn run(job: &Job, settings: &Settings) -> Result<Printed> {
                 |engine| {
                     engine
                         .explain_encode(&shape)
+                        .map(|(plan, adapter, notes)| (plan.summary(), adapter, notes))
+                },
+            )
+        }
+        Job::Raster { choice, size, options } => {
+            choice.check(options)?;
+            let job = choice.job(options, [size.rows, size.columns], &Geo::default(), "the grid")?;
+            print(
+                settings,
+                |device, budget| Ok(GpuRasterPlan::for_job(&job, device, budget)?.summary()),
+                |engine| {
+                    engine.explain_raster(&job).map(|(plan, adapter, notes)| (plan.summary(), adapter, notes))
+                },
+            )
+        }
+        Job::Stats { size, wanted } => {
+            let job = wanted.job([size.rows, size.columns]);
+            print(
+                settings,
+                |device, budget| Ok(GpuReducePlan::for_job(&job, wanted.bins, device, budget)?.summary()),
+                |engine| {
+                    engine
+                        .explain_reduce(&job, wanted.bins)
                         .map(|(plan, adapter, notes)| (plan.summary(), adapter, notes))
                 },
             )

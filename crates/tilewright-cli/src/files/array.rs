@@ -36,11 +36,10 @@ impl Array {
         // SAFETY: the map is only read. As with any reader of a mapped file, another program
         // that shortens the file meanwhile ends this one.
         let map = unsafe { Mmap::map(&File::open(name.path())?)? };
-        let extension = name.path().extension().unwrap_or_default().to_ascii_lowercase();
-        let (layout, bytes) = match extension.to_str() {
-            Some("npy") => (npy::layout(&map)?, map),
-            Some("safetensors") => (tensors::layout(&map, name)?, map),
-            Some("npz") => {
+        let (layout, bytes) = match name.extension().as_str() {
+            "npy" => (npy::layout(&map)?, map),
+            "safetensors" => (tensors::layout(&map, name)?, map),
+            "npz" => {
                 let member = npz::member(&map, name)?;
                 (npy::layout(&member)?, member)
             }
@@ -53,9 +52,12 @@ impl Array {
         anyhow!("{self}: expected {wanted}, and its shape is {:?}", self.layout.shape)
     }
 
-    /// Whether its type has values that f32 lacks.
-    pub fn is_wider_than_f32(&self) -> bool {
-        self.layout.encoding.bytes() > 2 && self.layout.encoding.number != Number::F32
+    pub fn number(&self) -> Number {
+        self.layout.encoding.number
+    }
+
+    pub fn dimensions(&self) -> usize {
+        self.layout.shape.len()
     }
 
     /// Its rows and columns.
@@ -91,6 +93,19 @@ impl Array {
         }
     }
 
+    /// The same, where a 1-D array is one row. With `flat`, any array but a matrix is one column.
+    pub fn as_grids(&self, flat: bool) -> Result<[usize; 3]> {
+        match self.layout.shape[..] {
+            [_, _, _, ..] if self.layout.column_major => {
+                Err(self.wrong_shape("C order, or at most 2 dimensions"))
+            }
+            [rows, columns] => Ok([1, rows, columns]),
+            ref shape if flat => Ok([1, shape.iter().product(), 1]),
+            [columns] => Ok([1, 1, columns]),
+            _ => self.as_matrices(),
+        }
+    }
+
     /// The values of a 1-D or 2-D array, or of its transpose, as row-major f32. They are borrowed
     /// from the file if it holds them so.
     pub fn values(&self, transpose: bool) -> Result<Cow<'_, [f32]>> {
@@ -108,6 +123,14 @@ impl Array {
     /// The same for part of a vector.
     pub fn elements(&self, range: Range<usize>) -> Result<Cow<'_, [f32]>> {
         self.lines(range, 1, None)
+    }
+
+    /// The same for some rows of a grid of `columns` that starts at value `first`.
+    pub fn grid_rows(&self, first: usize, rows: Range<usize>, columns: usize) -> Result<Cow<'_, [f32]>> {
+        match self.dimensions() {
+            2 => self.rows(rows),
+            _ => self.elements(first + rows.start * columns..first + rows.end * columns),
+        }
     }
 
     /// The same for all its matrices.

@@ -2,6 +2,7 @@
 
 mod array;
 mod csv;
+pub mod grid;
 mod name;
 pub mod npy;
 mod npz;

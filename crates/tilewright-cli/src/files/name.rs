@@ -32,6 +32,11 @@ impl ArrayName {
         &self.path
     }
 
+    /// The file's extension, in lower case.
+    pub(super) fn extension(&self) -> String {
+        self.path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    }
+
     /// The position, among the names in the file, of the array that is meant.
     pub(super) fn choose(&self, names: &[&str]) -> Result<usize> {
         const SHOWN: usize = 12;

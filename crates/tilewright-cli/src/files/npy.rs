@@ -46,6 +46,13 @@ pub fn writer<T: AutoSerialize, W: Write>(file: W, shape: &[usize]) -> Result<Np
         .begin_nd()?)
 }
 
+/// The header alone, for values that follow as they lie in memory.
+pub fn header<T: AutoSerialize>(shape: &[usize]) -> Result<Vec<u8>> {
+    let mut header = Vec::new();
+    drop(writer::<T, _>(&mut header, shape)?);
+    Ok(header)
+}
+
 fn encoding(dtype: &DType) -> Option<Encoding> {
     let DType::Plain(plain) = dtype else { return None };
     let number = match (plain.type_char(), plain.size_field() as usize) {

@@ -13,6 +13,26 @@ pub enum Number {
     Unsigned(usize),
 }
 
+impl Number {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::F16 | Self::Bf16 => 2,
+            Self::F32 => 4,
+            Self::F64 => 8,
+            Self::Signed(bytes) | Self::Unsigned(bytes) => bytes,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        !matches!(self, Self::Signed(_) | Self::Unsigned(_))
+    }
+
+    /// Whether it has values that f32 lacks.
+    pub fn is_wider_than_f32(self) -> bool {
+        self.bytes() > 2 && self != Self::F32
+    }
+}
+
 /// A number type and its byte order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoding {
@@ -24,12 +44,7 @@ impl Encoding {
     pub const NATIVE_F32: Self = Self { number: Number::F32, big_endian: cfg!(target_endian = "big") };
 
     pub fn bytes(self) -> usize {
-        match self.number {
-            Number::F16 | Number::Bf16 => 2,
-            Number::F32 => 4,
-            Number::F64 => 8,
-            Number::Signed(bytes) | Number::Unsigned(bytes) => bytes,
-        }
+        self.number.bytes()
     }
 
     /// Fills `out` with every `step`-th number of `bytes`, rounded to f32.
@@ -57,6 +72,10 @@ impl Encoding {
         out: &mut [f32],
         little: impl Fn([u8; N]) -> f32,
     ) {
+        if step == 1 && !self.big_endian {
+            // The usual case, in a loop that can be vectorised.
+            return out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, &raw)| *out = little(raw));
+        }
         for (out, mut raw) in out.iter_mut().zip(bytes.as_chunks::<N>().0.iter().copied().step_by(step)) {
             if self.big_endian {
                 raw.reverse();

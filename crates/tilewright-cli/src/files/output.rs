@@ -42,15 +42,27 @@ impl<'a> Output<'a> {
 
     /// Lets `write` fill a temporary file, which then takes the place of any old output.
     pub fn write(&self, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+        let mut draft = self.draft()?;
+        self.attempt(|| write(draft.as_file_mut()))?;
+        self.publish(draft)
+    }
+
+    /// A temporary file, which is removed unless it is published.
+    pub fn draft(&self) -> Result<NamedTempFile> {
         self.attempt(|| {
-            let mut file = self.temporary()?;
+            let file = self.temporary()?;
             if let Ok(old) = self.path.metadata() {
                 file.as_file().set_permissions(old.permissions())?;
             }
-            write(file.as_file_mut())?;
-            file.as_file().sync_all()?;
-            file.persist(&self.path).map_err(|failure| failure.error)?;
-            Ok(())
+            Ok(file)
+        })
+    }
+
+    /// Puts a finished `draft` in the place of any old output.
+    pub fn publish(&self, draft: NamedTempFile) -> Result<()> {
+        self.attempt(|| {
+            draft.as_file().sync_all()?;
+            Ok(draft.persist(&self.path).map(drop).map_err(|failure| failure.error)?)
         })
     }
 

@@ -78,11 +78,7 @@ impl Encoded<()> {
         self.tally += later.tally;
         report.notes.retain(|note| !outdated.contains(note));
         report.notes.extend(self.tally.notes());
-        report.seconds += later.report.seconds;
-        report.compile_seconds += later.report.compile_seconds;
-        report.transfer_seconds += later.report.transfer_seconds;
-        report.launches += later.report.launches;
-        report.peak_bytes = report.peak_bytes.max(later.report.peak_bytes);
+        report.absorb(&later.report);
     }
 }
 

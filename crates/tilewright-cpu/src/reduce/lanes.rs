@@ -116,7 +116,8 @@ impl WithSimd for Take<'_> {
             for (turn, row) in part.rows().skip(top).take(MAX_TURNS).enumerate() {
                 let (whole, rest) = row.as_chunks();
                 for (lanes, cells) in groups.iter_mut().zip(whole) {
-                    lanes.take(cells, turn as u32, part.missing);
+                    // A copy cannot overlap the lanes, which lets the loop be vectorised.
+                    lanes.take(&{ *cells }, turn as u32, part.missing);
                 }
                 if let Some(lanes) = groups.get_mut(whole.len()) {
                     lanes.take(

@@ -2,26 +2,31 @@
 
 mod compare;
 mod encode;
+mod raster;
 mod route;
 
 use super::{Printed, joined};
 use crate::settings::Settings;
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 use tilewright::{Error, Report};
 
 pub fn run(settings: &Settings) -> Result<Printed> {
     let engine = settings.engine()?;
-    let (route, compare, encode) = (route::run(&engine)?, compare::run(&engine)?, encode::run(&engine)?);
-    let adapter =
-        ["backend", "hardware", "adapter"].map(|key| (key, route.json[key].clone())).into_iter().collect();
-    Ok(Printed {
-        text: [route.text, compare.text, encode.text].join("\n\n"),
-        json: joined(
-            adapter,
-            json!({ "jobs": { "route": route.json, "compare": compare.json, "encode": encode.json } }),
-        ),
-    })
+    let jobs = [
+        ("route", route::run(&engine)?),
+        ("compare", compare::run(&engine)?),
+        ("encode", encode::run(&engine)?),
+        ("raster", raster::slope(&engine)?),
+        ("reduce", raster::stats(&engine)?),
+    ];
+    let adapter = ["backend", "hardware", "adapter"]
+        .map(|key| (key, jobs[0].1.json[key].clone()))
+        .into_iter()
+        .collect();
+    let text = jobs.each_ref().map(|(_, printed)| printed.text.as_str()).join("\n\n");
+    let jobs: Value = jobs.into_iter().map(|(name, printed)| (name, printed.json)).collect();
+    Ok(Printed { text, json: joined(adapter, json!({ "jobs": jobs })) })
 }
 
 fn wrong(job: &str, report: &Report) -> anyhow::Error {

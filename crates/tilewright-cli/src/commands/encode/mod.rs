@@ -128,7 +128,8 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
     })?;
 
     let mut whole = whole.map_or_else(|| encoder.encode_into(&[], None, &mut []), Ok)?;
-    let rounded = [&rows, &decoder].into_iter().chain(&amplitudes).filter(|array| array.is_wider_than_f32());
+    let rounded =
+        [&rows, &decoder].into_iter().chain(&amplitudes).filter(|array| array.number().is_wider_than_f32());
     whole.report.notes.extend(
         rounded.map(|array| format!("{array} was rounded to f32, and the proofs are of those values")),
     );

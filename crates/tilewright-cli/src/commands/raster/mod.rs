@@ -1,0 +1,146 @@
+//! `tilewright raster`.
+
+mod options;
+
+pub use options::{Choice, Options, Pair};
+
+use super::{Printed, joined, progress_bar};
+use crate::{
+    files::{
+        ArrayName, Output,
+        grid::{BAND_CELLS, Format, Grid, Input, Packing, Sink, Style, Window},
+    },
+    settings::Settings,
+};
+use anyhow::{Result, anyhow, bail, ensure};
+use serde_json::json;
+use std::{path::PathBuf, sync::mpsc};
+use tilewright::{
+    Backend, Engine,
+    fit::Split,
+    raster::{RasterJob, Rastered},
+};
+
+/// The most cells in a row of the answer, which is held whole.
+const MAX_COLUMNS: usize = 1 << 30;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    choice: Choice,
+    #[command(flatten)]
+    input: Input,
+    /// A .tif, .npy or .png file; give one for each operation, in order
+    #[arg(short, long, value_name = "OUT", required = true)]
+    output: Vec<PathBuf>,
+    #[command(flatten)]
+    packing: Packing,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// The rows of the answer, in bands that are whole blocks of `step` rows and large beside their halo.
+fn bands(job: &RasterJob, step: usize) -> Split {
+    let [rows, columns] = job.answer_size();
+    let shrink = job.size[0].div_ceil(rows.max(1)).max(1);
+    let cells = (job.layers() * columns).max(job.size[1].saturating_mul(shrink)).max(1);
+    Split::new(rows, (BAND_CELLS / cells).max(2 * job.window()[0] / shrink).max(1).next_multiple_of(step))
+}
+
+/// Makes each band in turn, while another thread has `write` take the one before.
+fn stream(
+    engine: &Engine,
+    job: &RasterJob,
+    grid: &Grid,
+    bands: Split,
+    mut write: impl FnMut(&[f32]) -> Result<()> + Send,
+) -> Result<Rastered<()>> {
+    let (progress, mut window) = (progress_bar(bands.total() as u64, "rows")?, Window::new(grid));
+    let (row_cells, (made, to_write), (written, free)) =
+        (job.layers() * job.answer_size()[1], mpsc::channel::<Vec<f32>>(), mpsc::channel());
+    for _ in 0..bands.count().min(2) {
+        let cells = bytemuck::try_zeroed_vec(bands.piece() * row_cells);
+        written.send(
+            cells.map_err(|()| anyhow!("there is no memory for {} rows of the answer", bands.piece()))?,
+        )?;
+    }
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(move || {
+            to_write.into_iter().try_for_each(|cells| write(&cells).map(|()| drop(written.send(cells))))
+        });
+        let mut whole = None::<Rastered<()>>;
+        // If the writer fails, no buffer comes back.
+        for (rows, mut cells) in bands.ranges().zip(free) {
+            cells.truncate(rows.len() * row_cells);
+            let answer = engine.raster_into(
+                job,
+                rows.clone(),
+                window.rows(job.span(0, rows.clone()).ranges())?,
+                &mut cells,
+            )?;
+            match &mut whole {
+                Some(whole) => whole.report.absorb(&answer.report),
+                None => whole = Some(answer),
+            }
+            made.send(cells).ok();
+            progress.inc(rows.len() as u64);
+        }
+        drop(made);
+        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok(whole.map_or_else(|| engine.raster_into(job, 0..0, &[], &mut []), Ok)?)
+    })
+}
+
+pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
+    let Arguments { choice, input, output: paths, packing, options } = arguments;
+    choice.check(options)?;
+    ensure!(paths.len() == choice.layers(), "give -o once for each of the {} operations", choice.layers());
+    let mut outputs = Vec::<(Output<'_>, Format)>::new();
+    for path in paths {
+        let output =
+            Output::new(path, [&input.name].into_iter().chain(&options.kernel).map(ArrayName::path))?;
+        output.apart_from(outputs.iter().map(|(other, _)| other))?;
+        let format = output.attempt(|| Format::of(path))?;
+        outputs.push((output, format));
+    }
+    let grid = Grid::open(input, false)?;
+    let job = choice.job(options, grid.size, &grid.geo, &grid.to_string())?;
+    ensure!(job.answer_size()[1] <= MAX_COLUMNS, "{grid}: a row of the answer may have {MAX_COLUMNS} cells");
+    let assumed = choice.assumes_cell_size(options, &grid.geo);
+    let sidecars = ["tfw", "tifw", "wld"].map(|extension| input.name.path().with_extension(extension));
+    if let Some(sidecar) = sidecars.iter().find(|sidecar| assumed && sidecar.exists()) {
+        bail!("{grid}: its cell size is in {}, which is not read; give --cell-size", sidecar.display());
+    }
+
+    let engine = settings.engine()?;
+    let drafts = outputs.iter().map(|(output, _)| output.draft()).collect::<Result<Vec<_>>>()?;
+    let open = |(layer, (output, format)): (usize, &(Output<'_>, Format))| {
+        output.attempt(|| {
+            Sink::new(output, *format, drafts[layer].as_file(), &Style::of(&grid, &job, layer), *packing)
+        })
+    };
+    let mut sinks = outputs.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
+    let bands = bands(&job, sinks.iter().map(Sink::block_rows).fold(1, usize::max));
+    let Rastered { plan, mut report, .. } = stream(&engine, &job, &grid, bands, |cells| {
+        let layers = cells.chunks((cells.len() / job.layers()).max(1));
+        sinks
+            .iter_mut()
+            .zip(&outputs)
+            .zip(layers)
+            .try_for_each(|((sink, (output, _)), cells)| output.attempt(|| sink.write(cells)))
+    })?;
+    sinks.into_iter().zip(&outputs).try_for_each(|(sink, (output, _))| output.attempt(|| sink.finish()))?;
+    drafts.into_iter().zip(&outputs).try_for_each(|(draft, (output, _))| output.publish(draft))?;
+
+    report.notes.extend(grid.note());
+    report
+        .notes
+        .extend(assumed.then(|| format!("{grid} has no cell size, so it was taken as 1; see --cell-size")));
+    let (paths, [rows, columns]) =
+        (Vec::from_iter(paths.iter().map(|path| path.display().to_string())), job.answer_size());
+    let more = json!({ "rows": rows, "columns": columns, "output": paths[0], "outputs": paths, "plan": plan.summary() });
+    Ok(Printed {
+        text: format!("{job}\n{report}\nwrote    {}", paths.join(", ")),
+        json: joined(json!(report), more),
+    })
+}

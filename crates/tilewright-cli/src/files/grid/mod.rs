@@ -1,0 +1,149 @@
+//! Grids in files, read and written a band of rows at a time.
+
+mod geo;
+mod picture;
+mod sink;
+mod tiff_in;
+mod tiff_out;
+mod window;
+
+pub use geo::Geo;
+pub use sink::{Format, Sink, Style};
+pub use tiff_out::Packing;
+pub use window::Window;
+
+use super::{Array, ArrayName, number::Number};
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+use std::{fmt, ops::Range};
+use tiff_in::Tiff;
+use tilewright::Missing;
+
+/// The cells that are read at a time, where the operation and the file's blocks allow.
+pub const BAND_CELLS: usize = 4 << 20;
+
+/// A grid to read.
+#[derive(clap::Args)]
+pub struct Input {
+    /// A GeoTIFF, FILE.npy, FILE.npz:NAME or FILE.safetensors:NAME
+    #[arg(value_name = "IN")]
+    pub name: ArrayName,
+    /// The band of a GeoTIFF, or the matrix of a 3-D array, counting from 1
+    #[arg(long, short, value_name = "N")]
+    pub band: Option<usize>,
+    /// The value of missing cells, in place of the file's. NaN is always missing
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    nodata: Option<f64>,
+}
+
+enum Source {
+    Tiff(Box<Tiff>),
+    /// With the place of the grid's first value.
+    Array(Array, usize),
+}
+
+pub struct Grid {
+    name: ArrayName,
+    source: Source,
+    pub size: [usize; 2],
+    pub nodata: Option<f64>,
+    number: Number,
+    banded: bool,
+    pub geo: Geo,
+}
+
+/// The place among `bands` of the one that was asked for.
+fn choose_band(asked: Option<usize>, bands: usize) -> Result<usize> {
+    let band = asked.unwrap_or(1);
+    ensure!((1..=bands).contains(&band), "there is no band {band}; it has {bands}, counting from 1");
+    Ok(band - 1)
+}
+
+impl Grid {
+    /// A 1-D array is one row. With `flat`, it is one column instead, as is any array but a matrix.
+    pub fn open(input: &Input, flat: bool) -> Result<Self> {
+        let name = input.name.clone();
+        if !matches!(Format::of(name.path()), Ok(Format::Tiff)) {
+            let known = ["npy", "npz", "safetensors"].contains(&name.extension().as_str());
+            ensure!(known, "{name}: expected FILE.tif, FILE.npy, FILE.npz:NAME or FILE.safetensors:NAME");
+            let array = Array::open(&name)?;
+            let [bands, rows, columns] = array.as_grids(flat && input.band.is_none())?;
+            let first = choose_band(input.band, bands).with_context(|| name.to_string())? * rows * columns;
+            let (number, source) = (array.number(), Source::Array(array, first));
+            return Ok(Self {
+                name,
+                source,
+                size: [rows, columns],
+                nodata: input.nodata,
+                number,
+                banded: input.band.is_some(),
+                geo: Geo::default(),
+            });
+        }
+        let open = || {
+            let tiff = Tiff::open(name.path(), input.band)?;
+            anyhow::Ok((input.nodata.map_or_else(|| tiff.nodata(), |nodata| Ok(Some(nodata)))?, tiff))
+        };
+        let (nodata, tiff) = open().with_context(|| name.to_string())?;
+        let (size, number, geo) = (tiff.size(), tiff.number(), tiff.geo());
+        Ok(Self { name, source: Source::Tiff(Box::new(tiff)), size, nodata, number, banded: true, geo })
+    }
+
+    /// The dimensions that it has in its file, or 2 for one band of several.
+    pub fn dimensions(&self) -> usize {
+        match &self.source {
+            Source::Array(array, _) if !self.banded => array.dimensions(),
+            _ => 2,
+        }
+    }
+
+    /// Rows are best read in multiples of this.
+    pub fn block_rows(&self) -> usize {
+        if let Source::Tiff(tiff) = &self.source { tiff.block_rows() } else { 1 }
+    }
+
+    /// Says so if its values were rounded.
+    pub fn note(&self) -> Option<String> {
+        self.number.is_wider_than_f32().then(|| format!("{self} was rounded to f32"))
+    }
+
+    /// Fills `cells` with these `rows`, with NaN for what is missing.
+    pub fn read(&self, rows: Range<usize>, cells: &mut [f32]) -> Result<()> {
+        let (columns, nodata) = (self.size[1], self.nodata.map(|nodata| nodata as f32));
+        // Whole numbers are nodata only if they are equal to it.
+        let missing = if self.number.is_float() { Missing::new(nodata) } else { Missing::exactly(nodata) };
+        // A task takes whole blocks, and few enough cells to clean them while they are in the cache.
+        let each = ((1 << 16) / columns.max(1)).max(1).next_multiple_of(self.block_rows());
+        let (head, tail) =
+            cells.split_at_mut(rows.len().min(rows.start.next_multiple_of(each) - rows.start) * columns);
+        let second = rows.start + head.len() / columns.max(1);
+        let later = tail
+            .par_chunks_mut(each * columns.max(1))
+            .enumerate()
+            .map(|(task, cells)| (second + task * each, cells));
+        let tasks = rayon::iter::once((rows.start, head)).chain(later).filter(|(_, cells)| !cells.is_empty());
+        let done = tasks.try_for_each(|(first, cells)| {
+            let rows = first..first + cells.len() / columns;
+            match &self.source {
+                Source::Tiff(tiff) => tiff.read(rows, nodata.map_or(0.0, |_| f32::NAN), cells)?,
+                Source::Array(array, start) => {
+                    cells.copy_from_slice(&array.grid_rows(*start, rows, columns)?)
+                }
+            }
+            if nodata.is_some() {
+                cells.iter_mut().for_each(|cell| *cell = missing.cleaned(*cell));
+            }
+            anyhow::Ok(())
+        });
+        if let Source::Array(array, _) = &self.source {
+            array.release();
+        }
+        done.with_context(|| self.to_string())
+    }
+}
+
+impl fmt::Display for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.fmt(f)
+    }
+}

@@ -1,0 +1,181 @@
+//! One band of a TIFF's first image.
+
+use super::{Geo, choose_band};
+use crate::files::number::{Encoding, Number};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use std::{ops::Range, path::Path};
+use tiff_reader::{ByteOrder, Ifd, OpenOptions, RasterLayout, TiffError, TiffFile};
+
+pub const NODATA: u16 = 42113;
+/// The most bytes that a row of blocks may decode to.
+const MAX_BLOCK_ROW_BYTES: usize = 4 << 30;
+
+pub struct Tiff {
+    file: TiffFile,
+    layout: RasterLayout,
+    band: usize,
+    number: Number,
+    /// The rows and columns of a strip or tile.
+    block: [usize; 2],
+    /// Where each of the band's blocks starts; 0 if a sparse file leaves it out.
+    offsets: Vec<u64>,
+}
+
+fn explained(error: TiffError) -> anyhow::Error {
+    match error {
+        TiffError::Truncated { .. } | TiffError::OffsetOutOfBounds { .. } => {
+            anyhow!("the file is cut short: {error}")
+        }
+        _ => anyhow!("{error}"),
+    }
+}
+
+impl Tiff {
+    pub fn open(path: &Path, band: Option<usize>) -> Result<Self> {
+        let metadata = path.metadata()?;
+        ensure!(metadata.is_file(), "this is not a regular file");
+        ensure!(metadata.len() > 0, "the file is empty");
+        let options = OpenOptions {
+            block_cache_bytes: 0,
+            decode_output_bytes: MAX_BLOCK_ROW_BYTES,
+            ..OpenOptions::default()
+        };
+        let file = TiffFile::open_with_options(path, options).map_err(explained)?;
+        let ifd = file.ifds().first().context("the file holds no image; it may be cut short")?;
+        let layout = ifd.raster_layout().map_err(explained)?;
+        let band = choose_band(band, layout.samples_per_pixel)?;
+        let number = match (layout.sample_format, layout.bytes_per_sample) {
+            (1, bytes) => Number::Unsigned(bytes),
+            (2, bytes) => Number::Signed(bytes),
+            (3, 2) => Number::F16,
+            (3, 4) => Number::F32,
+            (3, 8) => Number::F64,
+            (format, _) => {
+                bail!("its samples are of format {format}, and only integers and real floats are supported")
+            }
+        };
+        let (block, offsets, counts) = match ifd.tile_height().zip(ifd.tile_width()) {
+            Some((rows, columns)) => ([rows, columns], ifd.tile_offsets(), ifd.tile_byte_counts()),
+            None => (
+                [ifd.rows_per_strip().min(ifd.height()), ifd.width()],
+                ifd.strip_offsets(),
+                ifd.strip_byte_counts(),
+            ),
+        };
+        let (block, (offsets, counts)) =
+            (block.map(|side| side.max(1) as usize), offsets.zip(counts).unwrap_or_default());
+        let blocks = layout.height.div_ceil(block[0]) * layout.width.div_ceil(block[1]);
+        let first = if layout.planar_configuration == 2 { band * blocks } else { 0 };
+        let extents = Vec::from_iter(offsets.into_iter().zip(counts).skip(first).take(blocks));
+        ensure!(
+            extents.len() == blocks,
+            "the file is damaged: it lists {} of its {blocks} blocks",
+            extents.len()
+        );
+        let end = extents.iter().map(|(offset, count)| offset.saturating_add(*count)).max().unwrap_or(0);
+        ensure!(
+            end <= metadata.len(),
+            "the file is cut short: its cells need {end} bytes, and there are {}",
+            metadata.len()
+        );
+
+        let offsets = extents.iter().map(|&(offset, count)| if count == 0 { 0 } else { offset }).collect();
+        let tiff = Self { file, layout, band, number, block, offsets };
+        let row_bytes =
+            layout.width.saturating_mul(tiff.interleaved()).saturating_mul(layout.bytes_per_sample);
+        ensure!(
+            row_bytes.saturating_mul(tiff.block_rows()) <= MAX_BLOCK_ROW_BYTES,
+            "a row of its blocks is past the limit of 4 GiB; save it in smaller strips or tiles"
+        );
+        let rows = |strip: usize| block[0].min(layout.height - strip * block[0]);
+        let whole = |(strip, &(_, count)): (usize, &(u64, u64))| {
+            count == 0 || count >= (rows(strip) as u64).saturating_mul(row_bytes as u64)
+        };
+        ensure!(
+            !tiff.is_plain() || extents.iter().enumerate().all(whole),
+            "the file is damaged: a strip is shorter than its rows"
+        );
+        Ok(tiff)
+    }
+
+    fn ifd(&self) -> &Ifd {
+        &self.file.ifds()[0]
+    }
+
+    pub fn size(&self) -> [usize; 2] {
+        [self.layout.height, self.layout.width]
+    }
+
+    pub fn number(&self) -> Number {
+        self.number
+    }
+
+    pub fn geo(&self) -> Geo {
+        Geo::of(self.ifd(), self.band)
+    }
+
+    pub fn nodata(&self) -> Result<Option<f64>> {
+        let text = self.ifd().tag(NODATA).and_then(|tag| tag.value.as_str()).map(str::trim);
+        let parse = |text: &str| {
+            text.parse().with_context(|| format!("its nodata value {text:?} is no number; give --nodata"))
+        };
+        text.filter(|text| !text.is_empty()).map(parse).transpose()
+    }
+
+    /// The samples of each cell in a block.
+    fn interleaved(&self) -> usize {
+        if self.layout.planar_configuration == 2 { 1 } else { self.layout.samples_per_pixel }
+    }
+
+    /// Whether its rows lie in the file as they are, so that a strip of any size can be read in part.
+    fn is_plain(&self) -> bool {
+        let ifd = self.ifd();
+        !ifd.is_tiled()
+            && !self.layout.is_bit_packed()
+            && [ifd.compression(), ifd.predictor(), ifd.fill_order()] == [1; 3]
+            && ifd.photometric_interpretation() != Some(6)
+    }
+
+    pub fn block_rows(&self) -> usize {
+        if self.is_plain() { 1 } else { self.block[0].min(self.layout.height) }
+    }
+
+    /// Fills `cells` with these `rows`. Those of a block that the file leaves out are `absent`.
+    pub fn read(&self, rows: Range<usize>, absent: f32, cells: &mut [f32]) -> Result<()> {
+        let ([block_rows, block_columns], columns) = (self.block, self.layout.width);
+        if self.is_plain() {
+            let encoding =
+                Encoding { number: self.number, big_endian: self.file.byte_order() == ByteOrder::BigEndian };
+            let (samples, bytes) = (self.interleaved(), encoding.bytes());
+            for strip in rows.start / block_rows..rows.end.div_ceil(block_rows) {
+                let part = rows.start.max(strip * block_rows)..rows.end.min((strip + 1) * block_rows);
+                if self.offsets[strip] != 0 {
+                    let offset =
+                        self.offsets[strip] + (part.start % block_rows * columns * samples * bytes) as u64;
+                    let stored = self
+                        .file
+                        .source()
+                        .read_exact_at(offset, part.len() * columns * samples * bytes)
+                        .map_err(explained)?;
+                    let cells = &mut cells[(part.start - rows.start) * columns..][..part.len() * columns];
+                    encoding.decode(&stored[self.band % samples * bytes..], samples, cells);
+                }
+            }
+        } else {
+            let stored = self
+                .file
+                .read_band_window_bytes(0, self.band, rows.start, 0, rows.len(), columns)
+                .map_err(explained)?;
+            Encoding { number: self.number, ..Encoding::NATIVE_F32 }.decode(&stored, 1, cells);
+        }
+        for (row, cells) in rows.zip(cells.chunks_mut(columns)) {
+            let offsets = &self.offsets[row / block_rows * columns.div_ceil(block_columns)..];
+            cells
+                .chunks_mut(block_columns)
+                .zip(offsets)
+                .filter(|(_, offset)| **offset == 0)
+                .for_each(|(cells, _)| cells.fill(absent));
+        }
+        Ok(())
+    }
+}
