@@ -41,6 +41,11 @@ impl Peer {
         Self::new(python, include_str!("../peers/grids.py"))
     }
 
+    /// gdaldem, beside our own command.
+    pub fn gdaldem(python: &Path) -> Result<Self> {
+        Self::new(python, include_str!("../peers/gdaldem.py"))
+    }
+
     /// Leaves a file for the script.
     pub fn write<T: Pod>(&self, name: &str, values: &[T]) -> Result<()> {
         Ok(std::fs::write(self.folder.path().join(name), bytemuck::cast_slice(values))?)

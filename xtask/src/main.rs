@@ -14,7 +14,7 @@ use xshell::{Cmd, Shell, cmd};
 enum Task {
     /// Runs every check
     Test {
-        /// First installs what the checks need: lavapipe, NVRTC and the Python tools
+        /// First installs what the checks need: lavapipe, GDAL, NVRTC and the Python tools
         #[arg(long)]
         install: bool,
     },

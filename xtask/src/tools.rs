@@ -1,4 +1,4 @@
-//! What the checks need beyond Rust: lavapipe from the system's packages, and NVRTC and the
+//! What the checks need beyond Rust: lavapipe and GDAL from the system's packages, and NVRTC and the
 //! Python tools in a virtual environment under the target folder.
 
 use crate::Project;
@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 use xshell::{Cmd, cmd};
 
-const DEBIAN_PACKAGES: [&str; 4] = ["mesa-vulkan-drivers", "libvulkan1", "python3", "python3-venv"];
+const DEBIAN_PACKAGES: [&str; 5] =
+    ["gdal-bin", "mesa-vulkan-drivers", "libvulkan1", "python3", "python3-venv"];
 
 fn environment(project: &Project) -> PathBuf {
     project.target.join("tools")

@@ -17,6 +17,8 @@ def test_demo(tilewright, backend):
     assert compare["plan"]["variant"] == compare["variant"] == "screen"
     encode = printed["jobs"]["encode"]
     assert encode["checked"] and encode["shares"]["global"] == 1 and encode["rows_per_second"] > 0
+    for job in (printed["jobs"]["raster"], printed["jobs"]["reduce"]):
+        assert job["checked"] and job["cells_per_second"] > 0 and job["plan"]["variant"] == job["variant"]
     assert backend in ("auto", printed["backend"])
     assert printed["hardware"] == (printed["backend"] != "cpu" and "llvmpipe" not in printed["adapter"])
 
@@ -59,6 +61,24 @@ def test_a_plan_of_encode(tilewright, atoms, variant):
     plan = tilewright.json(*shape, "--profile", "mali-g52", "--memory", "64MiB")
     assert plan["variant"] == variant and plan["kernels"] and plan["peak_bytes"] <= 64 << 20
     assert tilewright.json(*shape, "--backend", "cpu")["variant"] == variant
+
+
+@pytest.mark.parametrize(
+    ("job", "variant"),
+    [
+        (["raster", "slope,aspect"], "terrain"),
+        (["raster", "gaussian", "--sigma", "30"], "two-pass"),
+        (["raster", "median", "--size", "5"], "sort"),
+        (["raster", "resample", "--factor", "0.1", "--method", "cubic"], "gather"),
+        (["stats", "--axis", "0"], "stats"),
+        (["reduce", "--bins", "256"], "shared-counts"),
+    ],
+)
+def test_a_plan_of_a_grid(tilewright, job, variant):
+    shape = ["plan", *job, "--rows", "40000", "--columns", "40000"]
+    plan = tilewright.json(*shape, "--profile", "mali-g52", "--memory", "64MiB")
+    assert plan["variant"] == variant and plan["kernels"] and plan["peak_bytes"] <= 64 << 20
+    assert tilewright.json(*shape, "--backend", "cpu")["variant"] == "simd"
 
 
 def test_a_plan_past_a_limit_is_refused(tilewright):

@@ -34,4 +34,6 @@ pub use tilewright_core::*;
 #[doc = include_str!("../../../docs/compare.md")]
 #[doc = include_str!("../../../docs/link.md")]
 #[doc = include_str!("../../../docs/encode.md")]
+#[doc = include_str!("../../../docs/raster.md")]
+#[doc = include_str!("../../../docs/reduce.md")]
 struct Manual;

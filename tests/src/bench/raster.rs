@@ -18,7 +18,7 @@ pub struct Arguments {
     /// The side of the grid; without it, 16384 on a GPU and 4096 on the CPU
     #[arg(long)]
     side: Option<usize>,
-    /// Times only the raster operations whose names contain this text
+    /// Times only the raster operations whose names contain this text; the command's are called "files"
     #[arg(long, value_name = "TEXT", default_value = "")]
     raster_only: Vec<String>,
 }
@@ -60,15 +60,34 @@ fn operations(side: usize) -> Result<Vec<(String, Operation)>> {
     Ok(all)
 }
 
+/// Times the command on the CPU beside gdaldem.
+fn files(arguments: &super::Arguments) -> Result<Value> {
+    let (command, side) =
+        (std::env::current_exe()?.with_file_name("tilewright"), arguments.raster.side.unwrap_or(10_000));
+    let rows: Vec<(String, f64, f64, f64)> =
+        Peer::gdaldem(&arguments.python)?.run(&[&command.to_string_lossy(), &side.to_string()])?;
+    println!("{:<30}  seconds       MB  gdaldem   ratio", format!("files of {side}²"));
+    for (name, seconds, megabytes, peer) in &rows {
+        println!("{name:<30} {seconds:>8.2} {megabytes:>8.0} {peer:>8.2} {:>6.1}×", peer / seconds);
+    }
+    Ok(json!(rows))
+}
+
 pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<Value> {
     let (side, device) = arguments.raster.scene(contestants);
     let mut operations = operations(side)?;
-    operations.retain(|(name, _)| arguments.raster.raster_only.iter().any(|text| name.contains(text)));
+    let wanted = |name: &str| arguments.raster.raster_only.iter().any(|text| name.contains(text));
+    operations.retain(|(name, _)| wanted(name));
+    let files =
+        (device == "cpu" && !arguments.no_peers && wanted("files")).then(|| files(arguments)).transpose()?;
+    if operations.is_empty() {
+        return Ok(json!({ "files": files }));
+    }
     let (cells, sized) = (hills([side; 2], true), side.to_string());
     let words = [device, &sized].into_iter().chain(operations.iter().map(|(name, _)| name.as_str()));
     let peer = || Peer::grids(&arguments.python)?.run(&Vec::from_iter(words));
     let peers: HashMap<String, f64> = if arguments.no_peers { HashMap::new() } else { peer()? };
-    let mut figures = json!({ "side": side, "peers": peers });
+    let mut figures = json!({ "side": side, "peers": peers, "files": files });
     println!("{:<30}       ms  of copy     peer   ratio", format!("raster of {side}²"));
     for Contestant { engine, traced } in contestants {
         let (resident, backend) = (engine.upload(&cells)?, engine.adapter().backend.to_string());

@@ -34,7 +34,7 @@ impl Tiff {
     pub fn open(path: &Path, band: Option<usize>) -> Result<Self> {
         let metadata = path.metadata()?;
         ensure!(metadata.is_file(), "this is not a regular file");
-        ensure!(metadata.len() > 0, "the file is empty");
+        ensure!(metadata.len() >= 8, "the file is empty, or cut short in its header");
         let options = OpenOptions {
             block_cache_bytes: 0,
             decode_output_bytes: MAX_BLOCK_ROW_BYTES,
@@ -47,7 +47,6 @@ impl Tiff {
         let number = match (layout.sample_format, layout.bytes_per_sample) {
             (1, bytes) => Number::Unsigned(bytes),
             (2, bytes) => Number::Signed(bytes),
-            (3, 2) => Number::F16,
             (3, 4) => Number::F32,
             (3, 8) => Number::F64,
             (format, _) => {
@@ -162,10 +161,12 @@ impl Tiff {
                 }
             }
         } else {
-            let stored = self
-                .file
-                .read_band_window_bytes(0, self.band, rows.start, 0, rows.len(), columns)
-                .map_err(explained)?;
+            let stored = match self.layout.samples_per_pixel {
+                // This copies whole rows, and the other a sample at a time.
+                1 => self.file.read_window_bytes(0, rows.start, 0, rows.len(), columns),
+                _ => self.file.read_band_window_bytes(0, self.band, rows.start, 0, rows.len(), columns),
+            };
+            let stored = stored.map_err(explained)?;
             Encoding { number: self.number, ..Encoding::NATIVE_F32 }.decode(&stored, 1, cells);
         }
         for (row, cells) in rows.zip(cells.chunks_mut(columns)) {

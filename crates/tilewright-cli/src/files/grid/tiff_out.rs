@@ -15,6 +15,8 @@ use tiff_writer::{
 use tilewright::Missing;
 
 const TILE: usize = 256;
+/// Adding this to a small whole number leaves it in the low bits. Unlike a cast, that is vectorised.
+const WHOLE: f32 = 12_582_912.0;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Codec {
@@ -59,7 +61,7 @@ impl Blocks {
     /// The block of these rows that starts at column `left`.
     fn encode<T: TiffWriteSample + Pod>(&self, rows: &[f32], left: usize) -> Result<Vec<u8>>
     where
-        f32: AsPrimitive<T>,
+        u32: AsPrimitive<T>,
     {
         let &Self { columns, size: [height, width], missing, taken, beside, .. } = self;
         let len = width * if self.tiled { height } else { rows.len() / columns };
@@ -73,7 +75,10 @@ impl Blocks {
                 } else {
                     cell
                 };
-                to.copy_from_slice(bytemuck::bytes_of::<T>(&stored.as_()));
+                match size_of::<T>() {
+                    4 => to.copy_from_slice(&stored.to_ne_bytes()),
+                    _ => to.copy_from_slice(bytemuck::bytes_of::<T>(&(stored + WHOLE).to_bits().as_())),
+                }
             }
         }
         match self.options.compression {
