@@ -105,7 +105,7 @@ FAULTS = [
     (cut(60), "cut short"),
     (cut(-1), "cut short"),
     (cut(-9000, "COMPRESS=LZW", *TILES), "cut short"),
-    (lambda: write("in.tif", hills(), *creation("NBITS=16")), "bits per sample: 16"),
+    (lambda: write("in.tif", hills(), *creation("NBITS=16")), "16 bits of format 3"),
     (scrambled, "decompression failed"),
     (lambda: Path("in.tif").write_text("x,y,z\n" * 9), "not a TIFF"),
     (lambda: write("in.tif", hills(), "-ot", "CFloat32"), "format"),

@@ -4,7 +4,7 @@ use super::{args::RasterArgs, resample::PLACE_BIAS};
 use crate::cells::{MISSING, scalar};
 use tilewright_core::{
     Missing,
-    raster::{Body, Edge, Filter, Fold, GpuRasterPlan, MAX_SIDE, Operation, RasterKernel, Span, Taps, Tile},
+    raster::{Body, Edge, Filter, Fold, GpuRasterPlan, MAX_SIDE, Operation, Span, Step, Taps, Tile},
 };
 
 /// The entries of each of a span's outputs, entry by entry.
@@ -37,7 +37,7 @@ pub fn table(plan: &GpuRasterPlan, Tile(spans): &Tile) -> Vec<f32> {
     }
 }
 
-pub fn args(plan: &GpuRasterPlan, tile: &Tile, (kernel, cubes): (RasterKernel, [usize; 2])) -> RasterArgs {
+pub fn args(plan: &GpuRasterPlan, tile: &Tile, Step { kernel, cubes }: Step) -> RasterArgs {
     let (job, Tile([down, across]), [rows, columns]) = (&plan.job, tile, tile.size());
     let (edge, [taps_down, taps_across], missing) = (job.edge(), job.window(), Missing::new(job.nodata));
     let [[period_down, sum_down], [period_across, sum_across]] =

@@ -17,6 +17,7 @@ fn between(lower: i32, upper: i32) -> i32 {
 
 /// The median of `count` cells, which are the first of those that the `ranks` name among the `values`.
 #[cube]
+#[allow(clippy::needless_range_loop, reason = "only a range can be unrolled")]
 fn middle(values: &Array<i32>, count: usize, #[comptime] ranks: Vec<usize>, #[comptime] cells: usize) -> i32 {
     let mut upper = values[comptime!(ranks[0])];
     let mut before = upper;
@@ -25,7 +26,7 @@ fn middle(values: &Array<i32>, count: usize, #[comptime] ranks: Vec<usize>, #[co
         before = select(count >= comptime!(2 * rank), upper, before);
         upper = select(count >= comptime!(2 * rank), values[comptime!(ranks[rank])], upper);
     }
-    let lower = select(count % 2 == 0, before, upper);
+    let lower = select(count & 1 == 0, before, upper);
     if comptime!(cells % 2 == 1) { between(lower, upper) } else { key(upper) }
 }
 

@@ -102,15 +102,12 @@ pub fn resample(
             let mut bits = nodata(args)
                 .cleaned(window[down.cell(table, 1usize) * args.width + across.cell(table, 1usize)]);
             let mut open = comptime!(method == Method::Average).runtime() | (bits != MISSING);
-            if comptime!(method == Method::Cubic) {
-                if open {
+            if comptime!(method == Method::Cubic) && open {
                     let sums = gather(window, table, down, across, args, 1usize, piece);
                     bits = i32::reinterpret(sums.values);
                     open = sums.weights > 0.0;
-                }
             }
-            if comptime!(method != Method::Nearest) {
-                if open {
+            if comptime!(method != Method::Nearest) && open {
                     let sums = gather(window, table, down, across, args, 0usize, piece);
                     let any = sums.weights > 0.0;
                     bits = select(

@@ -20,6 +20,15 @@ pub enum Slot {
     Answer,
 }
 
+/// What one launch does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// Its kernel.
+    pub kernel: RasterKernel,
+    /// The cubes down and across the tile, before the grid is folded.
+    pub cubes: [usize; 2],
+}
+
 /// How a raster job runs on a GPU.
 #[derive(Clone, Debug, PartialEq)]
 pub struct GpuRasterPlan {
@@ -165,14 +174,14 @@ impl GpuRasterPlan {
         [rows.div_ceil(kernel.cube.rows()), columns.div_ceil(kernel.columns(self.job.window()[1]))]
     }
 
-    /// The launches of a tile, each with its kernel and the cubes down and across it.
-    pub fn launches(&self, tile: &Tile) -> Result<Vec<Launch<(RasterKernel, [usize; 2])>>, Refusal> {
+    /// The launches of a tile.
+    pub fn launches(&self, tile: &Tile) -> Result<Vec<Launch<Step>>, Refusal> {
         let launch = |&raster: &RasterKernel| {
             let (kernel, cubes) = (Kernel::Raster(raster), self.cubes(&raster, tile.size(), tile.0[1].len));
             Ok(Launch {
                 kernel,
                 grid: self.device.grid_for(&kernel, (cubes[0] * cubes[1]) as u64)?,
-                step: (raster, cubes),
+                step: Step { kernel: raster, cubes },
             })
         };
         self.kernels.iter().map(launch).collect()

@@ -17,7 +17,7 @@ mod tile;
 pub use answer::Rastered;
 pub use cpu::CpuRasterPlan;
 pub use filter::{Edge, Filter, MAX_SIDE, MAX_WINDOW, Stencil};
-pub use gpu::{GpuRasterPlan, Slot};
+pub use gpu::{GpuRasterPlan, Slot, Step};
 pub use job::{Operation, RasterJob};
 pub use kernel::{Body, Cube, Fold, RasterKernel, Stage};
 pub use network::{Comparison, Network};

@@ -2,10 +2,11 @@
 
 use super::Part;
 use pulp::{Simd, WithSimd};
-use std::array::from_fn;
 use tilewright_core::{Missing, reduce::Stats};
 
 const LANES: usize = 16;
+/// The rows that lanes of columns take before they leave the registers.
+const STRETCH: usize = 32;
 /// Turns are taken in blocks, so that a lane's squares stay near its first cell in the block.
 const MAX_TURNS: usize = 1 << 14;
 
@@ -55,6 +56,15 @@ impl<const N: usize> Lanes<N> {
         }
     }
 
+    /// These lanes after more `turns`, which count from `first`.
+    #[inline(always)]
+    fn after(mut self, turns: &[[f32; N]], first: usize, missing: Missing) -> Self {
+        for (turn, cells) in turns.iter().enumerate() {
+            self.take(cells, (first + turn) as u32, missing);
+        }
+        self
+    }
+
     /// One lane's statistics after `turns` turns, whose cells lie `step` apart.
     #[inline(always)]
     fn stats(&self, lane: usize, turns: usize, step: usize) -> Stats {
@@ -79,10 +89,7 @@ fn pick<T>(which: bool, yes: T, no: T) -> T {
 fn dealt<'a, const N: usize>(cells: &'a [f32], first: u64, missing: Missing, line: &mut Stats) -> &'a [f32] {
     let (turns, rest) = cells.as_chunks::<N>();
     for (block, turns) in turns.chunks(MAX_TURNS).enumerate() {
-        let mut lanes = Lanes::NONE;
-        for (turn, cells) in turns.iter().enumerate() {
-            lanes.take(cells, turn as u32, missing);
-        }
+        let lanes = Lanes::NONE.after(turns, 0, missing);
         for lane in 0..N {
             line.merge(&lanes.stats(lane, turns.len(), N), first + (block * MAX_TURNS * N + lane) as u64);
         }
@@ -113,18 +120,18 @@ impl WithSimd for Take<'_> {
         }
         for top in (0..part.size[0]).step_by(MAX_TURNS) {
             let mut groups = vec![Lanes::<LANES>::NONE; lines.len().div_ceil(LANES)];
-            for (turn, row) in part.rows().skip(top).take(MAX_TURNS).enumerate() {
-                let (whole, rest) = row.as_chunks();
-                for (lanes, cells) in groups.iter_mut().zip(whole) {
-                    // A copy cannot overlap the lanes, which lets the loop be vectorised.
-                    lanes.take(&{ *cells }, turn as u32, part.missing);
-                }
-                if let Some(lanes) = groups.get_mut(whole.len()) {
-                    lanes.take(
-                        &from_fn(|lane| rest.get(lane).copied().unwrap_or(0.0)),
-                        turn as u32,
-                        part.missing,
-                    );
+            let rows = Vec::from_iter(part.rows().skip(top).take(MAX_TURNS));
+            // A few rows at a time are laid out as one row's turns would be.
+            for (stretch, rows) in rows.chunks(STRETCH).enumerate() {
+                for (group, lanes) in groups.iter_mut().enumerate() {
+                    let mut turns = [[0.0; LANES]; STRETCH];
+                    for (cells, row) in turns.iter_mut().zip(rows) {
+                        match row[group * LANES..].first_chunk() {
+                            Some(whole) => *cells = *whole,
+                            None => cells[..row.len() % LANES].copy_from_slice(&row[group * LANES..]),
+                        }
+                    }
+                    *lanes = lanes.after(&turns[..rows.len()], stretch * STRETCH, part.missing);
                 }
             }
             for (column, line) in lines.iter_mut().enumerate() {

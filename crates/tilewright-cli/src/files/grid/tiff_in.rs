@@ -50,7 +50,10 @@ impl Tiff {
             (3, 4) => Number::F32,
             (3, 8) => Number::F64,
             (format, _) => {
-                bail!("its samples are of format {format}, and only integers and real floats are supported")
+                let bits = layout.bits_per_sample;
+                bail!(
+                    "its samples are {bits} bits of format {format}; only integers, f32 and f64 are supported"
+                )
             }
         };
         let (block, offsets, counts) = match ifd.tile_height().zip(ifd.tile_width()) {
