@@ -41,6 +41,18 @@ def test_nodata_is_skipped(tilewright, name):
     assert info("out.tif")["bands"][0]["noDataValue"] == NODATA
 
 
+def test_a_row_is_filtered_along_itself(tilewright):
+    np.save("in.npy", [3.0, 6.0, 9.0])
+    tilewright.json("raster", "mean", "in.npy", "--mode", "constant", "-o", "out.npy")
+    assert_allclose(np.load("out.npy"), [[3, 6, 5]])
+
+
+def test_a_long_average_does_not_drift(tilewright):
+    np.save("in.npy", np.linspace(1000, 2000, 3_000_000, dtype="f4").reshape(-1, 2))
+    tilewright.json("raster", "resample", "in.npy", "--size", "1", "--method", "average", "-o", "out.npy")
+    assert_allclose(np.load("out.npy"), [[1500]], rtol=1e-6)
+
+
 def test_a_result_is_never_taken_for_nodata(tilewright):
     write("in.tif", np.array([[5, 5, 5, 0, 5, 5]]), "-ot", "Byte", "-a_nodata", "0")
     np.save("kernel.npy", [1, -1])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gdal_tools import NODATA, UTM, creation, hills, info, placement, read, write
+from gdal_tools import NODATA, UTM, creation, gdal, hills, info, placement, read, write
 from numpy.testing import assert_array_equal
 
 COPY = ["raster", "resample", "--factor", "1"]
@@ -60,6 +60,40 @@ def test_nodata_carries_through(tilewright, nodata):
     assert "noDataValue" in info("out.tif")["bands"][0]
 
 
+def test_blocks_that_are_left_out_are_zero_without_nodata(tilewright):
+    write("in.tif", np.zeros((97, 131)), *creation("SPARSE_OK=YES"))
+    assert tilewright.json("stats", "in.tif", "--nodata", "-9999")["count"] == 97 * 131
+
+
+@pytest.mark.parametrize(
+    ("kind", "nodata", "cells"),
+    [
+        ("i4", "2147483647", [2147483647, 2147483600]),
+        ("f8", "1e-50", [1e-50, 0]),
+        ("f4", "-3.4e38", [-3.4028235e38, -1e38]),
+    ],
+)
+def test_nodata_is_told_from_its_neighbours(tilewright, kind, nodata, cells):
+    np.save("in.npy", np.array(cells, kind))
+    found = tilewright.json("stats", "in.npy", "--nodata", nodata)
+    assert (found["missing"], found["argmin"]) == (1, 1)
+
+
+def test_text_that_is_not_utf8_carries_through(tilewright):
+    patched(b"UTM zone", b"UTM z\xf6ne")()
+    tilewright.json("raster", "slope", "in.tif", "-o", "out.tif")
+    assert info("out.tif")["stac"]["proj:epsg"] == 32633
+
+
+def test_the_statistics_of_an_old_output_go_with_it(tilewright):
+    write("in.tif", hills(), *UTM)
+    tilewright.json("raster", "slope", "in.tif", "-o", "out.tif")
+    gdal("gdalinfo", "-stats", "out.tif")
+    assert "maximum" in info("out.tif")["bands"][0]
+    tilewright.json("raster", "aspect", "in.tif", "-o", "out.tif")
+    assert "maximum" not in info("out.tif")["bands"][0]
+
+
 @pytest.mark.parametrize("kind", ["Float32", "Int16"])
 @pytest.mark.parametrize("packing", ["none --tiled", "deflate", "lzw --tiled", "zstd"])
 def test_gdal_reads_what_is_written(tilewright, kind, packing):
@@ -105,7 +139,9 @@ FAULTS = [
     (cut(60), "cut short"),
     (cut(-1), "cut short"),
     (cut(-9000, "COMPRESS=LZW", *TILES), "cut short"),
-    (lambda: write("in.tif", hills(), *creation("NBITS=16")), "16 bits of format 3"),
+    (lambda: write("in.tif", hills(), *creation("NBITS=16")), "bits per sample: 16"),
+    (lambda: write("in.tif", hills(), *creation("COMPRESS=LERC", "ENDIANNESS=BIG")), "LERC"),
+    (patched(entry(256, 131), entry(256, 2**26, 4), *creation("COMPRESS=DEFLATE")), "damaged"),
     (scrambled, "decompression failed"),
     (lambda: Path("in.tif").write_text("x,y,z\n" * 9), "not a TIFF"),
     (lambda: write("in.tif", hills(), "-ot", "CFloat32"), "format"),
@@ -151,7 +187,9 @@ def test_bad_arguments(tilewright, arguments, cause):
     assert done.returncode == 2 and cause in done.stderr and not Path("out.tif").exists()
 
 
-def test_an_empty_grid(tilewright):
-    np.save("in.npy", np.zeros((0, 5)))
+@pytest.mark.parametrize("shape", [(0, 5), (10**13, 0)])
+def test_an_empty_grid(tilewright, shape):
+    np.save("in.npy", np.zeros(shape))
+    assert tilewright.json("stats", "in.npy")["count"] == 0
     assert tilewright.json("raster", "slope", "in.npy", "-o", "out.npy", "--backend", "wgpu")["launches"] == 0
-    assert np.load("out.npy").shape == (0, 5)
+    assert np.load("out.npy").shape == shape

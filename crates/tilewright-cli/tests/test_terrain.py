@@ -66,6 +66,27 @@ def test_degrees_are_scaled_row_by_row(tilewright, system, radius):
     assert_allclose(read("out.tif")[1:-1, 2], 100 * 500 / widths, rtol=1e-5)
 
 
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+@pytest.mark.parametrize(
+    ("system", "percent"), [("26916+6360", 30.48), ("2263+5703", 328.083), ("2263+6360", 100)]
+)
+def test_heights_in_another_unit(tilewright, system, percent, version):
+    placed = [
+        "-a_srs",
+        f"EPSG:{system}",
+        "-a_ullr",
+        "0",
+        "30",
+        "30",
+        "0",
+        "-co",
+        f"GEOTIFF_VERSION={version}",
+    ]
+    write("in.tif", np.tile(10 * np.arange(3), (3, 1)), *placed)
+    tilewright.json("raster", "slope", "in.tif", "--percent", "-o", "out.tif")
+    assert read("out.tif")[1, 1] == pytest.approx(percent, rel=1e-5)
+
+
 def test_south_up(tilewright):
     flipped = np.array([[9, 18, 26], [11, 15, 20], [10, 12, 17]])
     write("in.tif", flipped, "-a_srs", "EPSG:32633", "-a_ullr", "0", "100", "30", "130")

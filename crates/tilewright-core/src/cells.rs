@@ -60,17 +60,13 @@ impl Missing {
         let nodata = nodata.filter(|value| !value.is_nan()).unwrap_or(f32::NAN);
         let near = |sign: f64| (f64::from(nodata) * (1.0 + sign / f64::from(1 << 21))) as f32;
         let (first, last) = match nodata.is_normal() {
-            true => (near(-1.0).to_bits(), near(1.0).clamp(f32::MIN, f32::MAX).to_bits()),
+            // The greatest float is often written with few digits.
+            true if nodata.abs() > 3.39e38 => (near(-1.0).to_bits(), f32::MAX.copysign(nodata).to_bits()),
+            true => (near(-1.0).to_bits(), near(1.0).to_bits()),
             false => (nodata.to_bits(), nodata.to_bits()),
         };
         let factor = if nodata == 0.0 { 2 } else { 1 };
         Self { factor, first: first.wrapping_mul(factor), span: last - first }
-    }
-
-    /// The same for whole numbers, which must equal `nodata`.
-    pub fn exactly(nodata: Option<f32>) -> Self {
-        let near = Self::new(nodata);
-        Self { first: nodata.unwrap_or(f32::NAN).to_bits().wrapping_mul(near.factor), span: 0, ..near }
     }
 
     /// Whether `value` is missing.

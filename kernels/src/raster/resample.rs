@@ -59,6 +59,8 @@ fn gather(
         for tap in 0..piece {
             own[tap] = select(from + tap < start, 0.0f32, across.weight(table, from + tap, cubic));
         }
+        let mut part = f32::new(0.0);
+        let mut shares = f32::new(0.0);
         for row in 0..args.taps_down {
             let mut line = f32::new(0.0);
             let mut share = f32::new(0.0);
@@ -75,9 +77,11 @@ fn gather(
                 };
             }
             let weight = down.weight(table, row, cubic);
-            values = fma(select(weight == 0.0, 0.0f32, line), weight, values);
-            weights = fma(share, if comptime!(cubic == 1) { weight.abs() } else { weight }, weights);
+            part = fma(select(weight == 0.0, 0.0f32, line), weight, part);
+            shares = fma(share, if comptime!(cubic == 1) { weight.abs() } else { weight }, shares);
         }
+        values += part;
+        weights += shares;
     }
     Sums { values, weights }
 }
@@ -103,19 +107,15 @@ pub fn resample(
                 .cleaned(window[down.cell(table, 1usize) * args.width + across.cell(table, 1usize)]);
             let mut open = comptime!(method == Method::Average).runtime() | (bits != MISSING);
             if comptime!(method == Method::Cubic) && open {
-                    let sums = gather(window, table, down, across, args, 1usize, piece);
-                    bits = i32::reinterpret(sums.values);
-                    open = sums.weights > 0.0;
+                let sums = gather(window, table, down, across, args, 1usize, piece);
+                bits = i32::reinterpret(sums.values);
+                open = sums.weights > 0.0;
             }
             if comptime!(method != Method::Nearest) && open {
-                    let sums = gather(window, table, down, across, args, 0usize, piece);
-                    let any = sums.weights > 0.0;
-                    bits = select(
-                        any,
-                        i32::reinterpret(sums.values / select(any, sums.weights, 1.0f32)),
-                        MISSING,
-                    );
-                }
+                let sums = gather(window, table, down, across, args, 0usize, piece);
+                let any = sums.weights > 0.0;
+                bits =
+                    select(any, i32::reinterpret(sums.values / select(any, sums.weights, 1.0f32)), MISSING);
             }
             tile[row * args.columns + column] = bits;
         }

@@ -155,7 +155,7 @@ pub fn run(job: &Job, settings: &Settings) -> Result<Printed> {
         }
         Job::Raster { choice, size, options } => {
             choice.check(options)?;
-            let job = choice.job(options, [size.rows, size.columns], &Geo::default(), "the grid")?;
+            let job = choice.job(options, &[size.rows, size.columns], &Geo::default(), "the grid")?;
             print(
                 settings,
                 |device, budget| Ok(GpuRasterPlan::for_job(&job, device, budget)?.summary()),

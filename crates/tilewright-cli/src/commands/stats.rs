@@ -2,7 +2,7 @@
 
 use super::{Printed, joined, progress_bar, raster::Pair};
 use crate::{
-    files::grid::{BAND_CELLS, Grid, Input, Window},
+    files::grid::{Grid, Input, Window, band_rows},
     settings::Settings,
 };
 use anyhow::{Context, Result, ensure};
@@ -57,9 +57,7 @@ fn pass<T: Zeroable>(
     let (progress, mut values) = (progress_bar(rows as u64, "rows")?, job.blank::<T>(each)?);
     let mut whole = None::<Reduced<T>>;
     let least = if job.is_down() { 64 } else { 1 };
-    for band in
-        Split::new(rows, (BAND_CELLS / columns.max(1)).max(least)).ranges().chain((rows == 0).then_some(0..0))
-    {
+    for band in Split::new(rows, band_rows(columns).max(least)).ranges().chain((rows == 0).then_some(0..0)) {
         let part = Reduction { size: [band.len(), columns], ..*job };
         let answer = reduce(&part, Cells::Host(window.rows([band.clone()].into_iter())?))?;
         let [line, place] = job.axis.map_or([0, band.start * columns], |_| job.by_line([band.start, 0]));

@@ -56,6 +56,11 @@ impl Array {
         self.layout.encoding.number
     }
 
+    /// See [`Encoding::nodata`].
+    pub fn set_nodata(&mut self, nodata: Option<f64>) {
+        self.layout.encoding.nodata = nodata.filter(|_| self.number().is_wider_than_f32());
+    }
+
     pub fn dimensions(&self) -> usize {
         self.layout.shape.len()
     }

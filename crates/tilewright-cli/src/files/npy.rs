@@ -65,5 +65,5 @@ fn encoding(dtype: &DType) -> Option<Encoding> {
         (TypeChar::RawData, 2) => Number::Bf16,
         _ => return None,
     };
-    Some(Encoding { number, big_endian: plain.endianness() == Endianness::Big })
+    Some(Encoding { number, big_endian: plain.endianness() == Endianness::Big, nodata: None })
 }

@@ -26,6 +26,6 @@ pub fn layout(bytes: &[u8], name: &ArrayName) -> Result<Layout> {
     };
     // The header follows its own 8-byte length.
     let (data, (start, end)) = (8 + header_bytes, tensor.data_offsets);
-    let encoding = Encoding { number, big_endian: false };
+    let encoding = Encoding { number, big_endian: false, nodata: None };
     Ok(Layout { shape: tensor.shape.clone(), encoding, column_major: false, range: data + start..data + end })
 }

@@ -54,7 +54,9 @@ impl CpuRasterPlan {
         match &self.job.operation {
             _ if self.tiling.count() == 0 => [0, 0],
             Operation::Terrain(_) => [height * pitch, 3 * pitch],
-            Operation::Resample(..) => [0, 3 * self.job.longest_span(1, columns) + 2 * columns * window[1]],
+            Operation::Resample(..) => {
+                [0, 6 * self.job.longest_span(1, columns) + 2 + 2 * columns * window[1]]
+            }
             Operation::Filter(filter, _) => match filter {
                 Filter::Convolve(_) => [height * pitch, 2 * window[0] * window[1]],
                 Filter::Median(_) if Network::suits(window) => {

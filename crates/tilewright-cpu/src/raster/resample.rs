@@ -10,7 +10,9 @@ pub fn tile(source: &Source<'_>, Tile([down, across]): &Tile, scratch: &mut [f32
     let places = Vec::from_iter(
         across.outputs.clone().map(|at| (across.place(by_column.cells(at).start), by_column.centre(at))),
     );
-    let (sums, table) = scratch.split_at_mut(3 * across.len);
+    let (sums, table) = scratch.split_at_mut(6 * across.len + 2);
+    // In f64, since a grid that shrinks far has thousands of taps.
+    let sums = &mut bytemuck::pod_align_to_mut::<_, f64>(sums).1[..3 * across.len];
     let table = &mut table.as_chunks_mut::<2>().0[..places.len() * count];
     table
         .iter_mut()
@@ -30,26 +32,26 @@ pub fn tile(source: &Source<'_>, Tile([down, across]): &Tile, scratch: &mut [f32
             let cells = &source.row(old)[across.first..][..across.len];
             if plain != 0.0 {
                 for ((value, weight), &cell) in values.iter_mut().zip(&mut *weights).zip(cells) {
-                    *value += if missing.holds(cell) { 0.0 } else { plain * cell };
-                    *weight += if missing.holds(cell) { 0.0 } else { plain };
+                    *value += if missing.holds(cell) { 0.0 } else { f64::from(plain * cell) };
+                    *weight += if missing.holds(cell) { 0.0 } else { f64::from(plain) };
                 }
             }
             if method == Method::Cubic && cubic != 0.0 {
                 for (sum, &cell) in cubics.iter_mut().zip(cells) {
-                    *sum += cubic * missing.cleaned(cell);
+                    *sum += f64::from(cubic * missing.cleaned(cell));
                 }
             }
         }
         for ((out, &(first, centre)), taps) in out.iter_mut().zip(&places).zip(table.chunks(count)) {
-            let gather = |sums: &[f32], which: usize| {
+            let gather = |sums: &[f64], which: usize| {
                 let terms = taps.iter().zip(&sums[first..]).filter(|(pair, _)| pair[which] != 0.0);
-                terms.fold(0.0, |total, (pair, sum)| total + pair[which] * sum)
+                terms.fold(0.0, |total, (pair, sum)| total + f64::from(pair[which]) * sum)
             };
-            let cubic = if method == Method::Cubic { gather(cubics, 1) } else { f32::NAN };
+            let cubic = if method == Method::Cubic { gather(cubics, 1) } else { f64::NAN };
             *out = match () {
                 _ if method != Method::Average && missing.holds(own[centre]) => f32::NAN,
-                _ if cubic.is_nan() => gather(values, 0) / gather(weights, 0),
-                _ => cubic,
+                _ if cubic.is_nan() => (gather(values, 0) / gather(weights, 0)) as f32,
+                _ => cubic as f32,
             };
         }
     }

@@ -8,7 +8,7 @@ use super::{Printed, joined, progress_bar};
 use crate::{
     files::{
         ArrayName, Output,
-        grid::{BAND_CELLS, Format, Grid, Input, Packing, Sink, Style, Window},
+        grid::{Format, Grid, Input, Packing, Sink, Style, Window, band_rows, sidecars},
     },
     settings::Settings,
 };
@@ -39,12 +39,11 @@ pub struct Arguments {
     options: Options,
 }
 
-/// The rows of the answer, in bands that are whole blocks of `step` rows and large beside their halo.
-fn bands(job: &RasterJob, step: usize) -> Split {
+/// The rows of the answer, in bands that are large beside a filter's halo.
+fn bands(job: &RasterJob) -> Split {
     let [rows, columns] = job.answer_size();
-    let shrink = job.size[0].div_ceil(rows.max(1)).max(1);
-    let cells = (job.layers() * columns).max(job.size[1].saturating_mul(shrink)).max(1);
-    Split::new(rows, (BAND_CELLS / cells).max(2 * job.window()[0] / shrink).max(1).next_multiple_of(step))
+    let cells = (job.layers() * columns).max(job.size[1].saturating_mul(job.size[0].div_ceil(rows.max(1))));
+    Split::new(rows, band_rows(cells).max(if job.taps(0).is_some() { 1 } else { 2 * job.window()[0] }))
 }
 
 /// Makes each band in turn, while another thread has `write` take the one before.
@@ -52,9 +51,9 @@ fn stream(
     engine: &Engine,
     job: &RasterJob,
     grid: &Grid,
-    bands: Split,
     mut write: impl FnMut(&[f32]) -> Result<()> + Send,
 ) -> Result<Rastered<()>> {
+    let bands = bands(job);
     let (progress, mut window) = (progress_bar(bands.total() as u64, "rows")?, Window::new(grid));
     let (row_cells, (made, to_write), (written, free)) =
         (job.layers() * job.answer_size()[1], mpsc::channel::<Vec<f32>>(), mpsc::channel());
@@ -104,12 +103,18 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
         outputs.push((output, format));
     }
     let grid = Grid::open(input, false)?;
-    let job = choice.job(options, grid.size, &grid.geo, &grid.to_string())?;
+    let job = choice.job(
+        options,
+        &grid.size[usize::from(grid.dimensions() == 1)..],
+        &grid.geo,
+        &grid.to_string(),
+    )?;
     ensure!(job.answer_size()[1] <= MAX_COLUMNS, "{grid}: a row of the answer may have {MAX_COLUMNS} cells");
     let assumed = choice.assumes_cell_size(options, &grid.geo);
-    let sidecars = ["tfw", "tifw", "wld"].map(|extension| input.name.path().with_extension(extension));
-    if let Some(sidecar) = sidecars.iter().find(|sidecar| assumed && sidecar.exists()) {
-        bail!("{grid}: its cell size is in {}, which is not read; give --cell-size", sidecar.display());
+    let unread = sidecars::world_file(input.name.path()).filter(|_| matches!(grid.geo.steps(), Ok(None)));
+    let unread = unread.map(|path| format!("{grid} is placed by {}, which is not read", path.display()));
+    if let (Some(unread), true) = (&unread, assumed) {
+        bail!("{unread}; give --cell-size");
     }
 
     let engine = settings.engine()?;
@@ -120,8 +125,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
         })
     };
     let mut sinks = outputs.iter().enumerate().map(open).collect::<Result<Vec<_>>>()?;
-    let bands = bands(&job, sinks.iter().map(Sink::block_rows).fold(1, usize::max));
-    let Rastered { plan, mut report, .. } = stream(&engine, &job, &grid, bands, |cells| {
+    let Rastered { plan, mut report, .. } = stream(&engine, &job, &grid, |cells| {
         let layers = cells.chunks((cells.len() / job.layers()).max(1));
         sinks
             .iter_mut()
@@ -130,9 +134,13 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
             .try_for_each(|((sink, (output, _)), cells)| output.attempt(|| sink.write(cells)))
     })?;
     sinks.into_iter().zip(&outputs).try_for_each(|(sink, (output, _))| output.attempt(|| sink.finish()))?;
+    paths
+        .iter()
+        .zip(&outputs)
+        .try_for_each(|(path, (output, _))| output.attempt(|| sidecars::remove_stale(path)))?;
     drafts.into_iter().zip(&outputs).try_for_each(|(draft, (output, _))| output.publish(draft))?;
 
-    report.notes.extend(grid.note());
+    report.notes.extend(grid.note().into_iter().chain(unread));
     report
         .notes
         .extend(assumed.then(|| format!("{grid} has no cell size, so it was taken as 1; see --cell-size")));

@@ -268,9 +268,14 @@ impl Choice {
         })
     }
 
-    /// The job on a grid of this `size`. A fault of the grid's is named for the `file`.
-    pub fn job(&self, options: &Options, size: [usize; 2], geo: &Geo, file: &str) -> Result<RasterJob> {
-        let window = options.size.map_or([3; 2], |size| size.0);
+    /// The job on a grid of this `shape`. A 1-D array is one row, and is filtered only along it. A fault of the grid's is named for the `file`.
+    pub fn job(&self, options: &Options, shape: &[usize], geo: &Geo, file: &str) -> Result<RasterJob> {
+        let (mut window, mut sigma) =
+            (options.size.map_or([3; 2], |size| size.0), options.sigma.map_or([1.0; 2], |sigma| sigma.0));
+        let size = <[usize; 2]>::try_from(shape).unwrap_or_else(|_| {
+            (window[0], sigma[0]) = (1, 0.0);
+            [1, shape.iter().product()]
+        });
         let edge = [
             Edge::Reflect,
             Edge::Mirror,
@@ -281,10 +286,7 @@ impl Choice {
         let filter = |filter| Operation::Filter(filter, edge[options.mode.unwrap_or(Mode::Reflect) as usize]);
         let operation = match self.operation.0[0] {
             Name::Convolve => filter(Filter::Convolve(options.stencil()?)),
-            Name::Gaussian => filter(Filter::Gaussian {
-                sigma: options.sigma.map_or([1.0; 2], |sigma| sigma.0),
-                truncate: options.truncate.unwrap_or(4.0),
-            }),
+            Name::Gaussian => filter(Filter::Gaussian { sigma, truncate: options.truncate.unwrap_or(4.0) }),
             Name::Mean => filter(Filter::Mean(window)),
             Name::Min => filter(Filter::Min(window)),
             Name::Max => filter(Filter::Max(window)),

@@ -13,6 +13,9 @@ const TEXTS: u16 = 34737;
 const RPC: u16 = 50844;
 const METADATA: u16 = 42112;
 
+const FOOT: f64 = 0.3048;
+const SURVEY_FOOT: f64 = 1200.0 / 3937.0;
+
 /// The numbers of the keys that are read.
 mod key {
     pub const MODEL: u16 = 1024;
@@ -22,6 +25,7 @@ mod key {
     pub const RADIUS: u16 = 2057;
     pub const PROJECTED: u16 = 3072;
     pub const LENGTH_UNIT: u16 = 3076;
+    pub const VERTICAL: u16 = 4096;
     pub const HEIGHT_UNIT: u16 = 4099;
 }
 
@@ -35,8 +39,16 @@ pub struct Geo {
 
 impl Geo {
     pub(super) fn of(ifd: &Ifd, band: usize) -> Self {
-        let tags =
-            [PIXEL_SCALE, TIE_POINTS, MATRIX, KEYS, DOUBLES, TEXTS, RPC].map(|code| ifd.tag(code).cloned());
+        let tags = [PIXEL_SCALE, TIE_POINTS, MATRIX, KEYS, DOUBLES, TEXTS, RPC].map(|code| {
+            Some(Tag::new(
+                code,
+                match &ifd.tag(code)?.value {
+                    // Keys point into the text, so a byte that was not UTF-8 must stay one byte.
+                    TagValue::Ascii(text) => TagValue::Ascii(text.replace(char::REPLACEMENT_CHARACTER, "?")),
+                    value => value.clone(),
+                },
+            ))
+        });
         let (metadata, own) =
             (ifd.tag(METADATA).and_then(|tag| tag.value.as_str()), format!("sample=\"{band}\""));
         let items = metadata
@@ -101,19 +113,42 @@ impl Geo {
         })
     }
 
+    /// The metres in a unit of the map and in one of height, where the file says.
+    fn units(&self) -> [Option<f64>; 2] {
+        let keyed = |key| [1.0, FOOT, SURVEY_FOOT].get((self.key(key)? as usize).checked_sub(9001)?).copied();
+        // A compound system may give only its codes and its name, in which EPSG marks a part in feet.
+        let name = self.key(key::VERTICAL).and(self.value(TEXTS)).and_then(TagValue::as_str);
+        let named = name.and_then(|name| name.split_once(" + ")).map(|(map, height)| {
+            [map, height.split('|').next().unwrap_or_default()].map(|part| match () {
+                _ if part.contains("(ftUS)") => SURVEY_FOOT,
+                _ if part.contains("(ft)") => FOOT,
+                _ => 1.0,
+            })
+        });
+        let words = [
+            ("m<", 1.0),
+            ("met", 1.0),
+            ("ft<", FOOT),
+            ("feet<", FOOT),
+            ("foot<", FOOT),
+            ("US survey foot<", SURVEY_FOOT),
+        ];
+        let of_band = words
+            .iter()
+            .find(|(word, _)| self.meaning.contains(&format!("\"unittype\">{word}")))
+            .map(|(_, unit)| *unit);
+        [
+            keyed(key::LENGTH_UNIT).or(named.map(|units| units[0])),
+            keyed(key::HEIGHT_UNIT).or(named.map(|units| units[1])).or(of_band),
+        ]
+    }
+
     /// The size of a cell in the unit of the heights, given its [`steps`](Self::steps).
     pub fn spacing(&self, [east, south, top]: [f64; 3]) -> Result<Spacing> {
-        let metres = |key| match self.key(key)? as u16 {
-            9001 => Some(1.0),
-            9002 => Some(0.3048),
-            9003 => Some(1200.0 / 3937.0),
-            _ => None,
-        };
+        let [length, height] = self.units();
         let unprojected = || self.key(key::GEOGRAPHIC).is_some() && self.key(key::PROJECTED).is_none();
         if !self.key(key::MODEL).map_or_else(unprojected, |model| model == 2.0) {
-            let scale = metres(key::LENGTH_UNIT)
-                .zip(metres(key::HEIGHT_UNIT))
-                .map_or(1.0, |(length, height)| length / height);
+            let scale = length.zip(height).map_or(1.0, |(length, height)| length / height);
             return Ok(Spacing::new(east * scale, south * scale));
         }
         let degrees = match self.key(key::ANGLE_UNIT).map_or(9102, |unit| unit as u16) {
@@ -125,7 +160,7 @@ impl Geo {
         let spacing = Spacing::geographic(east * degrees, south * degrees, top * degrees);
         let size =
             self.key(key::RADIUS).map_or(1.0, |radius| radius.to_radians() / Spacing::METRES_PER_DEGREE);
-        let scale = size / metres(key::HEIGHT_UNIT).unwrap_or(1.0);
+        let scale = size / height.unwrap_or(1.0);
         Ok(Spacing { east: spacing.east * scale, south: spacing.south * scale, ..spacing })
     }
 

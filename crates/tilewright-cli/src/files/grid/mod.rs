@@ -2,6 +2,7 @@
 
 mod geo;
 mod picture;
+pub mod sidecars;
 mod sink;
 mod tiff_in;
 mod tiff_out;
@@ -12,15 +13,20 @@ pub use sink::{Format, Sink, Style};
 pub use tiff_out::Packing;
 pub use window::Window;
 
-use super::{Array, ArrayName, number::Number};
+use super::{
+    Array, ArrayName,
+    number::{Encoding, Number},
+};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use std::{fmt, ops::Range};
 use tiff_in::Tiff;
 use tilewright::Missing;
 
-/// The cells that are read at a time, where the operation and the file's blocks allow.
-pub const BAND_CELLS: usize = 4 << 20;
+/// The rows to read at a time, if each has this many `cells`.
+pub fn band_rows(cells: usize) -> usize {
+    (4usize << 20).checked_div(cells).unwrap_or(usize::MAX).max(1)
+}
 
 /// A grid to read.
 #[derive(clap::Args)]
@@ -66,7 +72,8 @@ impl Grid {
         if !matches!(Format::of(name.path()), Ok(Format::Tiff)) {
             let known = ["npy", "npz", "safetensors"].contains(&name.extension().as_str());
             ensure!(known, "{name}: expected FILE.tif, FILE.npy, FILE.npz:NAME or FILE.safetensors:NAME");
-            let array = Array::open(&name)?;
+            let mut array = Array::open(&name)?;
+            array.set_nodata(input.nodata);
             let [bands, rows, columns] = array.as_grids(flat && input.band.is_none())?;
             let first = choose_band(input.band, bands).with_context(|| name.to_string())? * rows * columns;
             let (number, source) = (array.number(), Source::Array(array, first));
@@ -80,12 +87,8 @@ impl Grid {
                 geo: Geo::default(),
             });
         }
-        let open = || {
-            let tiff = Tiff::open(name.path(), input.band)?;
-            anyhow::Ok((input.nodata.map_or_else(|| tiff.nodata(), |nodata| Ok(Some(nodata)))?, tiff))
-        };
-        let (nodata, tiff) = open().with_context(|| name.to_string())?;
-        let (size, number, geo) = (tiff.size(), tiff.number(), tiff.geo());
+        let tiff = Tiff::open(name.path(), input.band, input.nodata).with_context(|| name.to_string())?;
+        let (size, Encoding { number, nodata, .. }, geo) = (tiff.size(), tiff.encoding, tiff.geo());
         Ok(Self { name, source: Source::Tiff(Box::new(tiff)), size, nodata, number, banded: true, geo })
     }
 
@@ -109,9 +112,8 @@ impl Grid {
 
     /// Fills `cells` with these `rows`, with NaN for what is missing.
     pub fn read(&self, rows: Range<usize>, cells: &mut [f32]) -> Result<()> {
-        let (columns, nodata) = (self.size[1], self.nodata.map(|nodata| nodata as f32));
-        // Whole numbers are nodata only if they are equal to it.
-        let missing = if self.number.is_float() { Missing::new(nodata) } else { Missing::exactly(nodata) };
+        let nodata = self.nodata.filter(|_| !self.number.is_wider_than_f32()).map(|nodata| nodata as f32);
+        let (columns, missing) = (self.size[1], Missing::new(nodata));
         // A task takes whole blocks, and few enough cells to clean them while they are in the cache.
         let each = ((1 << 16) / columns.max(1)).max(1).next_multiple_of(self.block_rows());
         let (head, tail) =
@@ -125,7 +127,7 @@ impl Grid {
         let done = tasks.try_for_each(|(first, cells)| {
             let rows = first..first + cells.len() / columns;
             match &self.source {
-                Source::Tiff(tiff) => tiff.read(rows, nodata.map_or(0.0, |_| f32::NAN), cells)?,
+                Source::Tiff(tiff) => tiff.read(rows, cells)?,
                 Source::Array(array, start) => {
                     cells.copy_from_slice(&array.grid_rows(*start, rows, columns)?)
                 }

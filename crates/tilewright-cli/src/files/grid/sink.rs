@@ -107,11 +107,6 @@ impl<'a> Sink<'a> {
         })
     }
 
-    /// Rows must come in multiples of this power of two, until the last.
-    pub fn block_rows(&self) -> usize {
-        if let Self::Tiff(tiff) = self { tiff.block_rows() } else { 1 }
-    }
-
     /// Writes the next rows, in which a missing cell is NaN.
     pub fn write(&mut self, cells: &[f32]) -> Result<()> {
         match self {

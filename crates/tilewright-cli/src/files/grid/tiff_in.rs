@@ -9,12 +9,16 @@ use tiff_reader::{ByteOrder, Ifd, OpenOptions, RasterLayout, TiffError, TiffFile
 pub const NODATA: u16 = 42113;
 /// The most bytes that a row of blocks may decode to.
 const MAX_BLOCK_ROW_BYTES: usize = 4 << 30;
+const LERC: u16 = 34887;
 
 pub struct Tiff {
     file: TiffFile,
     layout: RasterLayout,
     band: usize,
-    number: Number,
+    /// Of decoded blocks.
+    pub encoding: Encoding,
+    /// What the cells of a block that is left out hold.
+    absent: f32,
     /// The rows and columns of a strip or tile.
     block: [usize; 2],
     /// Where each of the band's blocks starts; 0 if a sparse file leaves it out.
@@ -31,7 +35,7 @@ fn explained(error: TiffError) -> anyhow::Error {
 }
 
 impl Tiff {
-    pub fn open(path: &Path, band: Option<usize>) -> Result<Self> {
+    pub fn open(path: &Path, band: Option<usize>, nodata: Option<f64>) -> Result<Self> {
         let metadata = path.metadata()?;
         ensure!(metadata.is_file(), "this is not a regular file");
         ensure!(metadata.len() >= 8, "the file is empty, or cut short in its header");
@@ -82,20 +86,39 @@ impl Tiff {
         );
 
         let offsets = extents.iter().map(|&(offset, count)| if count == 0 { 0 } else { offset }).collect();
-        let tiff = Self { file, layout, band, number, block, offsets };
+        let text =
+            ifd.tag(NODATA).and_then(|tag| tag.value.as_str()).map(str::trim).filter(|text| !text.is_empty());
+        let own = text.and_then(|text| text.parse::<f64>().ok());
+        ensure!(
+            text.is_none() || nodata.or(own).is_some(),
+            "its nodata value {:?} is no number; give --nodata",
+            text.unwrap_or_default()
+        );
+        let (encoding, absent) =
+            (Encoding { number, nodata: nodata.or(own), ..Encoding::NATIVE_F32 }, own.unwrap_or(0.0));
+        let absent = if Some(absent) == encoding.nodata { f32::NAN } else { absent as f32 };
+        // The most that each codec can expand its bytes by.
+        let expansion = match ifd.compression() {
+            1 => 1,
+            5 | 8 | 32773 | 32946 | 50000 => 1 << 15,
+            LERC if file.byte_order() == ByteOrder::BigEndian => bail!("big-endian LERC is not supported"),
+            _ => u64::MAX,
+        };
+        let tiff = Self { file, layout, band, encoding, absent, block, offsets };
         let row_bytes =
             layout.width.saturating_mul(tiff.interleaved()).saturating_mul(layout.bytes_per_sample);
         ensure!(
             row_bytes.saturating_mul(tiff.block_rows()) <= MAX_BLOCK_ROW_BYTES,
             "a row of its blocks is past the limit of 4 GiB; save it in smaller strips or tiles"
         );
-        let rows = |strip: usize| block[0].min(layout.height - strip * block[0]);
-        let whole = |(strip, &(_, count)): (usize, &(u64, u64))| {
-            count == 0 || count >= (rows(strip) as u64).saturating_mul(row_bytes as u64)
+        let bits = (block[1] * tiff.interleaved()) as u64 * u64::from(layout.bits_per_sample);
+        let whole = |(index, &(_, count)): (usize, &(u64, u64))| {
+            let rows = block[0].min(layout.height - index / layout.width.div_ceil(block[1]) * block[0]);
+            count == 0 || count.saturating_mul(expansion) >= (rows as u64).saturating_mul(bits / 8)
         };
         ensure!(
-            !tiff.is_plain() || extents.iter().enumerate().all(whole),
-            "the file is damaged: a strip is shorter than its rows"
+            extents.iter().enumerate().all(whole),
+            "the file is damaged: a block is too short for its cells"
         );
         Ok(tiff)
     }
@@ -108,20 +131,8 @@ impl Tiff {
         [self.layout.height, self.layout.width]
     }
 
-    pub fn number(&self) -> Number {
-        self.number
-    }
-
     pub fn geo(&self) -> Geo {
         Geo::of(self.ifd(), self.band)
-    }
-
-    pub fn nodata(&self) -> Result<Option<f64>> {
-        let text = self.ifd().tag(NODATA).and_then(|tag| tag.value.as_str()).map(str::trim);
-        let parse = |text: &str| {
-            text.parse().with_context(|| format!("its nodata value {text:?} is no number; give --nodata"))
-        };
-        text.filter(|text| !text.is_empty()).map(parse).transpose()
     }
 
     /// The samples of each cell in a block.
@@ -142,12 +153,12 @@ impl Tiff {
         if self.is_plain() { 1 } else { self.block[0].min(self.layout.height) }
     }
 
-    /// Fills `cells` with these `rows`. Those of a block that the file leaves out are `absent`.
-    pub fn read(&self, rows: Range<usize>, absent: f32, cells: &mut [f32]) -> Result<()> {
+    /// Fills `cells` with these `rows`.
+    pub fn read(&self, rows: Range<usize>, cells: &mut [f32]) -> Result<()> {
         let ([block_rows, block_columns], columns) = (self.block, self.layout.width);
         if self.is_plain() {
             let encoding =
-                Encoding { number: self.number, big_endian: self.file.byte_order() == ByteOrder::BigEndian };
+                Encoding { big_endian: self.file.byte_order() == ByteOrder::BigEndian, ..self.encoding };
             let (samples, bytes) = (self.interleaved(), encoding.bytes());
             for strip in rows.start / block_rows..rows.end.div_ceil(block_rows) {
                 let part = rows.start.max(strip * block_rows)..rows.end.min((strip + 1) * block_rows);
@@ -170,7 +181,7 @@ impl Tiff {
                 _ => self.file.read_band_window_bytes(0, self.band, rows.start, 0, rows.len(), columns),
             };
             let stored = stored.map_err(explained)?;
-            Encoding { number: self.number, ..Encoding::NATIVE_F32 }.decode(&stored, 1, cells);
+            self.encoding.decode(&stored, 1, cells);
         }
         for (row, cells) in rows.zip(cells.chunks_mut(columns)) {
             let offsets = &self.offsets[row / block_rows * columns.div_ceil(block_columns)..];
@@ -178,7 +189,7 @@ impl Tiff {
                 .chunks_mut(block_columns)
                 .zip(offsets)
                 .filter(|(_, offset)| **offset == 0)
-                .for_each(|(cells, _)| cells.fill(absent));
+                .for_each(|(cells, _)| cells.fill(self.absent));
         }
         Ok(())
     }

@@ -32,7 +32,7 @@ pub struct Packing {
     /// How to compress a GeoTIFF; each way has a predictor
     #[arg(long, value_enum, ignore_case = true, default_value = "none")]
     compress: Codec,
-    /// Writes a GeoTIFF in tiles of 256 × 256, not in strips
+    /// Writes a GeoTIFF in tiles of up to 256 × 256, not in strips
     #[arg(long)]
     tiled: bool,
 }
@@ -41,6 +41,8 @@ pub struct TiffOut<'a> {
     writer: TiffWriter<&'a File>,
     image: ImageHandle,
     written: usize,
+    /// Rows that do not yet fill a row of blocks.
+    waiting: Vec<f32>,
     number: Number,
     blocks: Blocks,
 }
@@ -99,15 +101,19 @@ impl<'a> TiffOut<'a> {
             _ => (SampleFormat::Float, Predictor::FloatingPoint),
         };
         let predictor = if compression == Compression::None { Predictor::None } else { predictor };
-        let size =
-            if tiled { [TILE; 2] } else { [((1 << 16) / columns).max(1).next_power_of_two(), columns] };
+        // The sides of a tile are multiples of 16.
+        let size = if tiled {
+            [rows, columns].map(|side| side.next_multiple_of(16).min(TILE))
+        } else {
+            [((1 << 16) / columns).max(1), columns]
+        };
         let mut image = ImageBuilder::new(columns as u32, rows as u32)
             .bits_per_sample(8 * number.bytes() as u16)
             .sample_format(format)
             .compression(compression)
             .predictor(predictor);
         image = if tiled {
-            image.tiles(TILE as u32, TILE as u32)
+            image.tiles(size[1] as u32, size[0] as u32)
         } else {
             image.strips(size[0].min(rows) as u32)
         };
@@ -141,14 +147,28 @@ impl<'a> TiffOut<'a> {
         let taken = Missing::new((style.declared && number.is_float()).then_some(missing));
         let beside = if missing == 0.0 { f32::MIN_POSITIVE } else { missing * (1.0 - 1e-6) };
         let blocks = Blocks { columns, size, tiled, options, missing, taken, beside };
-        Ok(Self { image: writer.add_image(image)?, writer, written: 0, number, blocks })
-    }
-
-    pub fn block_rows(&self) -> usize {
-        self.blocks.size[0]
+        Ok(Self { image: writer.add_image(image)?, writer, written: 0, waiting: Vec::new(), number, blocks })
     }
 
     pub fn write(&mut self, cells: &[f32]) -> Result<()> {
+        let block_row = self.blocks.size[0] * self.blocks.columns;
+        let (head, rest) = cells
+            .split_at(cells.len().min(self.waiting.len().next_multiple_of(block_row) - self.waiting.len()));
+        self.waiting.extend(head);
+        if self.waiting.len() == block_row {
+            self.write_waiting()?;
+        }
+        let (whole, tail) = rest.split_at(rest.len() - rest.len() % block_row);
+        self.waiting.extend(tail);
+        self.write_blocks(whole)
+    }
+
+    fn write_waiting(&mut self) -> Result<()> {
+        let waiting = std::mem::take(&mut self.waiting);
+        self.write_blocks(&waiting)
+    }
+
+    fn write_blocks(&mut self, cells: &[f32]) -> Result<()> {
         let encode = match self.number {
             Number::Unsigned(1) => Blocks::encode::<u8>,
             Number::Unsigned(_) => Blocks::encode::<u16>,
@@ -172,7 +192,8 @@ impl<'a> TiffOut<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(mut self) -> Result<()> {
+        self.write_waiting()?;
         Ok(self.writer.finish().map(drop)?)
     }
 }

@@ -22,8 +22,11 @@ impl<'a> Window<'a> {
         let len = (kept + rows.len()) * columns;
         let too_large =
             |_| anyhow!("{grid}: there is no memory for {} of its rows at once", kept + rows.len());
-        self.cells.try_reserve_exact(len.saturating_sub(self.cells.len())).map_err(too_large)?;
-        self.cells.resize(len.max(self.cells.len()), 0.0);
+        if len > self.cells.len() {
+            let mut larger = bytemuck::try_zeroed_vec(len).map_err(too_large)?;
+            larger[..kept * columns].copy_from_slice(&self.cells[..kept * columns]);
+            self.cells = larger;
+        }
         grid.read(rows, &mut self.cells[kept * columns..len])
     }
 
