@@ -16,4 +16,4 @@ mod reduce;
 pub mod route;
 
 pub use define::{Scalars, Signature, Source, define};
-pub use host::{Driver, Gpu, Order, Region, STAGE_BYTES, STAGES};
+pub use host::{Driver, Gpu, MAILBOX, Order, Region, STAGE_BYTES, STAGES};

@@ -13,7 +13,7 @@ use std::{
     },
 };
 use tilewright_core::{Error, Kernel, Result, fit::Grid};
-use tilewright_kernels::{Driver, Order, Region, STAGE_BYTES};
+use tilewright_kernels::{Driver, MAILBOX, Order, Region, STAGE_BYTES};
 
 /// The driver of an open CUDA device.
 pub struct Cuda {
@@ -82,11 +82,11 @@ impl Cuda {
         let stage = |_| Ok(Stage { host: std::ptr::null_mut(), capacity: 0, done: context.new_event(None)? });
         let stages = check((0..tilewright_kernels::STAGES).map(stage).collect())?;
         let (launches, transfers) = (check(context.new_stream())?, check(context.new_stream())?);
-        // SAFETY: the new word is written before anything reads it.
+        // SAFETY: the new memory is written before anything reads it.
         let address = unsafe {
-            let word = check(raw::malloc_host(4, sys::CU_MEMHOSTALLOC_DEVICEMAP))?.cast::<u32>();
-            word.write(0);
-            word.expose_provenance() as u64
+            let start = check(raw::malloc_host(MAILBOX.end, sys::CU_MEMHOSTALLOC_DEVICEMAP))?.cast::<u8>();
+            start.write_bytes(0, MAILBOX.end);
+            start.expose_provenance() as u64
         };
         let alarm = Arc::new(Memory { address, on_host: true, context: context.clone() });
         Ok(Self { context, architecture, launches, transfers, stages, alarm })
@@ -163,6 +163,12 @@ impl Driver for Cuda {
         let word = std::ptr::with_exposed_provenance_mut::<u32>(self.alarm.address as usize);
         // SAFETY: it is a live word of host memory, and no kernel is running.
         unsafe { AtomicU32::from_ptr(word) }.swap(0, Ordering::SeqCst) != 0
+    }
+
+    fn mail(&mut self) -> &[u8] {
+        let start = std::ptr::with_exposed_provenance::<u8>(self.alarm.address as usize);
+        // SAFETY: it is live, initialised host memory of this size, and no kernel is running.
+        unsafe { std::slice::from_raw_parts(start.add(MAILBOX.start), MAILBOX.len()) }
     }
 
     fn compile(&mut self, kernel: &Kernel) -> Result<Program> {

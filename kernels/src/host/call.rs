@@ -1,6 +1,6 @@
 //! One call's turn on the GPU: checked launches, and the report of them.
 
-use super::{Block, Driver, Gpu, Queue, Region, Shared};
+use super::{Block, Driver, Gpu, MAILBOX, Queue, Region, Shared};
 use crate::{Scalars, define::argument_block};
 use std::{
     collections::hash_map::Entry,
@@ -103,6 +103,19 @@ impl<'a, D: Driver> Call<'a, D> {
     pub fn take_alarm(&mut self) -> Result<bool> {
         self.wait()?;
         Ok(self.queue.driver.take_alarm())
+    }
+
+    /// A place on the host for this many `bytes` of results, if the device has one that large.
+    pub fn mailbox(&self, bytes: u64) -> Option<Region<'a, D::Memory>> {
+        let memory = self.gpu.alarm.as_deref().filter(|_| bytes <= MAILBOX.len() as u64)?;
+        Some(Region { memory, offset: MAILBOX.start as u64, bytes })
+    }
+
+    /// Waits for the queued work, and fills `bytes` with what it left there.
+    pub fn take_mail(&mut self, bytes: &mut [u8]) -> Result<()> {
+        self.wait()?;
+        bytes.copy_from_slice(&self.queue.driver.mail()[..bytes.len()]);
+        Ok(())
     }
 
     pub fn copy(&mut self, from: Region<'_, D::Memory>, to: Region<'_, D::Memory>) -> Result<()> {

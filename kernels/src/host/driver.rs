@@ -8,6 +8,9 @@ pub const STAGES: usize = 2;
 /// The most bytes that pass through one of them at a time.
 pub const STAGE_BYTES: usize = 16 << 20;
 
+/// Where the mailbox lies in the memory of [`Driver::alarm`], in bytes.
+pub const MAILBOX: Range<usize> = 4096..64 << 10;
+
 /// A range of one allocation.
 pub struct Region<'a, M> {
     /// The allocation.
@@ -67,8 +70,9 @@ pub trait Driver: Send + 'static {
     /// Allocates `bytes` bytes, which may hold anything.
     fn allocate(&mut self, bytes: u64) -> Result<Self::Memory>;
 
-    /// One word of host memory that kernels can write, if the device can reach any. A kernel
-    /// sets it when the host has something to download, which usually saves that download.
+    /// Host memory that kernels can write, if the device can reach any. A kernel sets its first
+    /// word when the host has something to download, which usually saves that download. Small
+    /// results go to the [`MAILBOX`] after it, and need none.
     fn alarm(&self) -> Option<Arc<Self::Memory>> {
         None
     }
@@ -76,6 +80,11 @@ pub trait Driver: Send + 'static {
     /// Whether the alarm is set, or might be. Resets it. No launch may be running.
     fn take_alarm(&mut self) -> bool {
         true
+    }
+
+    /// The mailbox, if there is one. No launch may be running.
+    fn mail(&mut self) -> &[u8] {
+        &[]
     }
 
     /// Compiles a kernel.

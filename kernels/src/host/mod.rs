@@ -9,7 +9,7 @@ mod transfer;
 mod workspace;
 
 pub(crate) use call::Call;
-pub use driver::{Driver, Order, Region, STAGE_BYTES, STAGES};
+pub use driver::{Driver, MAILBOX, Order, Region, STAGE_BYTES, STAGES};
 pub(crate) use memory::Block;
 pub(crate) use runs::packed;
 pub(crate) use threads::aside;

@@ -41,8 +41,10 @@ scalars! {
         weight_across,
         /// Where the scratch starts in the table.
         scratch,
-        /// The bits of infinity, which WGSL does not allow as a constant.
+        /// The bits of infinity, which WGSL does not allow as a constant, and of 1 and −1.
         infinity,
+        one,
+        minus_one,
         factor,
         first,
         span,

@@ -65,6 +65,8 @@ pub fn args(plan: &GpuRasterPlan, tile: &Tile, Step { kernel, cubes }: Step) -> 
         },
         scratch: plan.weight_words(tile.size()),
         infinity: scalar(f32::INFINITY),
+        one: scalar(1.0),
+        minus_one: scalar(-1.0),
         factor: missing.factor as usize,
         first: missing.first as usize,
         span: missing.span as usize,

@@ -19,14 +19,18 @@ fn between(lower: i32, upper: i32) -> i32 {
 #[cube]
 #[allow(clippy::needless_range_loop, reason = "only a range can be unrolled")]
 fn middle(values: &Array<i32>, count: usize, #[comptime] ranks: Vec<usize>, #[comptime] cells: usize) -> i32 {
-    let mut upper = values[comptime!(ranks[0])];
-    let mut before = upper;
-    #[unroll]
-    for rank in 1..comptime!(cells / 2 + 1) {
-        before = select(count >= comptime!(2 * rank), upper, before);
-        upper = select(count >= comptime!(2 * rank), values[comptime!(ranks[rank])], upper);
+    let mut upper = values[comptime!(ranks[cells / 2])];
+    let mut lower = select(count == cells, upper, values[comptime!(ranks[(cells / 2).saturating_sub(1)])]);
+    // Most windows lack one cell at most, and need no lower ranks.
+    if comptime!(cells.is_multiple_of(2)) && count < cells || count + 1 < cells {
+        lower = values[comptime!(ranks[0])];
+        upper = lower;
+        #[unroll]
+        for rank in 1..comptime!(cells / 2 + 1) {
+            lower = select(count > comptime!(2 * rank), values[comptime!(ranks[rank])], lower);
+            upper = select(count >= comptime!(2 * rank), values[comptime!(ranks[rank])], upper);
+        }
     }
-    let lower = select(count & 1 == 0, before, upper);
     if comptime!(cells % 2 == 1) { between(lower, upper) } else { key(upper) }
 }
 

@@ -119,16 +119,32 @@ fn lowest_of(w: &Array<f32>, #[comptime] first: usize) -> f32 {
 #[cube]
 fn side(
     w: &Array<f32>,
+    one: f32,
     #[comptime] first: usize,
     #[comptime] step: usize,
     #[comptime] algorithm: Algorithm,
 ) -> f32 {
     let middle = w[comptime!(first + step)];
     if comptime!(algorithm == Algorithm::Horn) {
-        w[first] + middle + middle + w[comptime!(first + 2 * step)]
+        fma(fma(w[first] + middle, one, middle), one, w[comptime!(first + 2 * step)])
     } else {
         middle
     }
+}
+
+/// The sum over the side from cell `high`, less that from `low`. WGSL may reorder a sum, but not
+/// across products with ones that it cannot see.
+#[cube]
+fn difference(
+    w: &Array<f32>,
+    args: RasterArgs,
+    #[comptime] high: usize,
+    #[comptime] low: usize,
+    #[comptime] step: usize,
+    #[comptime] algorithm: Algorithm,
+) -> f32 {
+    let one = real(args.one);
+    fma(side(w, one, high, step, algorithm), one, side(w, one, low, step, algorithm) * real(args.minus_one))
 }
 
 /// Replaces the three cells from `first`, `step` apart, by going on from the middle ones, or by repeating those.
@@ -226,10 +242,8 @@ pub fn terrain(
         }
         let eastward =
             if comptime!(code.geographic) { eastwards[place.row + down] } else { real(args.eastward) };
-        let p =
-            (side(&w, 2usize, 3usize, code.algorithm) - side(&w, 0usize, 3usize, code.algorithm)) * eastward;
-        let q = (side(&w, 0usize, 1usize, code.algorithm) - side(&w, 6usize, 1usize, code.algorithm))
-            * real(args.northward);
+        let p = difference(&w, args, 2usize, 0usize, 3usize, code.algorithm) * eastward;
+        let q = difference(&w, args, 0usize, 6usize, 1usize, code.algorithm) * real(args.northward);
         #[unroll]
         for number in 0..6usize {
             let measure = comptime!(Measure::ALL[number]);

@@ -3,7 +3,7 @@
 use super::share::ReduceArgs;
 use crate::{
     cells::scalar,
-    host::{Call, Driver, Gpu, Order, Pipeline, Workspace, aside, overlap},
+    host::{Call, Driver, Gpu, Order, Pipeline, Region, Workspace, aside, overlap},
 };
 use rayon::prelude::*;
 use tilewright_core::{
@@ -59,6 +59,13 @@ fn args(plan: &GpuReducePlan, piece: &Piece, bins: Option<&Bins>, start: usize) 
     args
 }
 
+impl<'a, D: Driver, T> Walk<'a, D, T> {
+    /// Counts are added to again and again, so only partial statistics go straight to the host.
+    fn mailbox(&self) -> Option<Region<'a, D::Memory>> {
+        self.call.mailbox(self.buffers.get(Slot::Results, 0).bytes).filter(|_| self.bins.is_none())
+    }
+}
+
 impl<D: Driver, T: Send> Pipeline for Walk<'_, D, T> {
     fn upload(&mut self, step: usize) -> Result<()> {
         if let (Some(bins), 0) = (self.bins, step) {
@@ -72,7 +79,8 @@ impl<D: Driver, T: Send> Pipeline for Walk<'_, D, T> {
     }
 
     fn launch(&mut self, step: usize) -> Result<()> {
-        let (launch, results) = (self.plan.launch(step)?, self.buffers.get(Slot::Results, 0));
+        let (launch, results) =
+            (self.plan.launch(step)?, self.mailbox().unwrap_or(self.buffers.get(Slot::Results, 0)));
         let wanted = &launch.step.cells;
         let (cells, start) = match self.cells {
             Cells::Host(_) => (self.buffers.get(Slot::Cells, step), 0),
@@ -97,11 +105,11 @@ impl<D: Driver, T: Send> Pipeline for Walk<'_, D, T> {
         let (plan, piece, join) = (&self.plan, self.plan.piece(step), self.join);
         let (words, each) = (plan.result_words(&piece), plan.bins.unwrap_or(1));
         let mut results = vec![0u32; piece.lines.len() * words];
-        self.call.download(
-            self.buffers.get(Slot::Results, 0),
-            bytemuck::cast_slice_mut(&mut results),
-            Order::AfterLaunches,
-        )?;
+        let bytes = bytemuck::cast_slice_mut(&mut results);
+        match self.mailbox() {
+            Some(_) => self.call.take_mail(bytes)?,
+            None => self.call.download(self.buffers.get(Slot::Results, 0), bytes, Order::AfterLaunches)?,
+        }
         let values = &mut self.values[piece.lines.start * each..piece.lines.end * each];
         let join = |(results, values)| join(plan, &piece, results, values);
         match piece.lines.len() > 1 && results.len() >= THREADED_WORDS {

@@ -199,6 +199,25 @@ fn extreme_values(target: &Target) -> Result<Outcome> {
     Ok(Outcome::Passed("12 jobs".into()))
 }
 
+/// On ground that varies in its last bits, the order of gdaldem's sums decides which cells are flat.
+fn nearly_flat(target: &Target) -> Result<Outcome> {
+    let bits =
+        integers(60 * 70, 1, 9).into_iter().map(|step| 180.3f32.to_bits().wrapping_add_signed(step as i32));
+    let cells = Vec::from_iter(bits.map(f32::from_bits));
+    let aspect = Operation::Terrain(Terrain::new([Measure::Aspect], Spacing::new(1.0, 1.0)));
+    let answer = target.engine.raster(&job(aspect, [60, 70]), &cells)?.values;
+    let side = |middle: usize, step: usize| {
+        cells[middle - step] + cells[middle] + cells[middle] + cells[middle + step]
+    };
+    let mut flat = 0;
+    for at in (70..59 * 70).filter(|at| (1..69).contains(&(at % 70))) {
+        let level = side(at - 1, 70) == side(at + 1, 70) && side(at - 70, 1) == side(at + 70, 1);
+        ensure!(answer[at].is_nan() == level, "cell {at} is {}", answer[at]);
+        flat += usize::from(level);
+    }
+    Ok(Outcome::Passed(format!("{flat} flat cells")))
+}
+
 fn bad_input(target: &Target) -> Result<Outcome> {
     let spaced = |east| Operation::Terrain(Terrain::new([Measure::Slope], Spacing::new(east, 1.0)));
     let filter = |filter| Operation::Filter(filter, Edge::Reflect);
@@ -295,6 +314,7 @@ pub fn cases() -> Vec<Case> {
         }),
         Case::new("a grid past the memory".into(), |target| in_pieces(target, [700, 900], 200_000)),
         Case::new("extreme values".into(), extreme_values),
+        Case::new("nearly flat ground".into(), nearly_flat),
         Case::new("bad input".into(), bad_input),
     ]);
     cases

@@ -107,6 +107,7 @@ impl RasterKernel {
         let (x, y) = WorkgroupTuner::derive_from_gpu_limits(&device.limits).raster_2d;
         let units = (x * y).min(device.limits.max_units_1d()) as usize;
         Limit::Units.check("a kernel", 1, units as u64)?;
+        let window = job.window();
         // The tuner's units lie in wide rows, since memory does.
         let fit = |body: Body, run: usize| {
             let down = (y as usize / 8).clamp(1, units);
@@ -119,9 +120,14 @@ impl RasterKernel {
                 _ => each <= run,
             });
             let mut tries = runs.map(|run| device.admit(&Kernel::Raster(with(run))).map(|()| with(run)));
-            tries.clone().find(Result::is_ok).or(tries.next_back()).expect("some run is tried")
+            // Small windows wait on memory, so they leave room for four cubes at once.
+            let most = device.limits.max_shared_bytes / if window[0] * window[1] <= 9 { 4 } else { 1 };
+            tries
+                .clone()
+                .find(|tried| tried.is_ok_and(|kernel| kernel.shared_bytes() <= most))
+                .or(tries.next_back())
+                .expect("some run is tried")
         };
-        let window = job.window();
         let separable = |fold| {
             let stage = |stage, side| fit(Body::Separable { fold, stage, piece: piece(side) }, 16);
             let both = stage(Stage::Both, window[0].max(window[1]))?;
