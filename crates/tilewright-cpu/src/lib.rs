@@ -137,12 +137,7 @@ impl Backend for Cpu {
 
     fn raster_resident(&self, job: &RasterJob, cells: &Buffer<f32>) -> Result<Rastered<Buffer<f32>>> {
         let Rastered { values, plan, report } = self.raster(job, HostWords::of(cells)?)?;
-        let len = values.len();
-        Ok(Rastered {
-            values: Buffer::from_storage(Arc::new(HostWords(bytemuck::cast_vec(values))), len),
-            plan,
-            report,
-        })
+        Ok(Rastered { values: HostWords::keep(values), plan, report })
     }
 
     fn plan_reduce(&self, job: &Reduction, bins: Option<usize>) -> Result<ReducePlan> {
@@ -162,6 +157,12 @@ impl Backend for Cpu {
 struct HostWords(Vec<u32>);
 
 impl HostWords {
+    /// Takes over `values`, each of one word, with no copy.
+    fn keep<T: bytemuck::Pod>(values: Vec<T>) -> Buffer<T> {
+        let len = values.len();
+        Buffer::from_storage(Arc::new(Self(bytemuck::cast_vec(values))), len)
+    }
+
     fn of(buffer: &Buffer<f32>) -> Result<&[f32]> {
         buffer.storage().map(|Self(words)| bytemuck::cast_slice(words))
     }

@@ -135,9 +135,9 @@ pub fn run(Arguments { input, wanted, range }: &Arguments, settings: &Settings) 
         wanted.bins.zip(*range).map(|(count, Pair([low, high]))| Bins::new(count, low, high)).transpose()?;
     let grid = Grid::open(input, true)?;
     let mut job = wanted.job(grid.size);
-    if grid.dimensions() != 2 && job.axis.take().is_some() {
-        let own = grid.dimensions() == 1 && matches!(wanted.axis, Some(0 | -1));
-        ensure!(own, "{grid}: --axis needs a matrix, and it has {} dimensions", grid.dimensions());
+    if grid.dimensions != 2 && job.axis.take().is_some() {
+        let own = grid.dimensions == 1 && matches!(wanted.axis, Some(0 | -1));
+        ensure!(own, "{grid}: --axis needs a matrix, and it has {} dimensions", grid.dimensions);
     }
     let printed = job.lines().saturating_mul(9 + wanted.bins.unwrap_or(0));
     ensure!(printed <= MAX_PRINTED, "{grid}: that would print {printed} numbers; the limit is {MAX_PRINTED}");

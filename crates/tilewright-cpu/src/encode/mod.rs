@@ -7,13 +7,12 @@ mod pick;
 mod solve;
 mod task;
 
-use crate::{Cpu, HostWords, route};
+use crate::{Cpu, HostWords, route, tasks::share};
 use code::Code;
 use lane::Lane;
-use rayon::prelude::*;
 use solve::Solver;
 use std::{
-    sync::{Arc, Mutex, OnceLock, PoisonError},
+    sync::{Arc, OnceLock},
     time::Instant,
 };
 use task::{Batch, Task};
@@ -81,15 +80,15 @@ impl Dictionary {
                     fits,
                 }
             });
-        let batches = Mutex::new(batches);
-        let next = || batches.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let tasks = (0..plan.threads).into_par_iter().with_max_len(1).map(|_| {
+        let tasks = share(batches, plan.threads, |batches| {
             let mut task = Task::new(self, plan.pairs);
-            std::iter::from_fn(next).try_for_each(|mut batch| work(&mut task, &mut batch))?;
+            for mut batch in batches {
+                work(&mut task, &mut batch)?;
+            }
             Ok((task.tally, task.route_bytes))
         });
         let (mut tally, mut peak_bytes) = (Tally::default(), plan.peak_bytes());
-        for (share, route_bytes) in tasks.collect::<Result<Vec<_>>>()? {
+        for (share, route_bytes) in tasks.into_iter().collect::<Result<Vec<_>>>()? {
             tally += Tally { retry_seconds: share.retry_seconds / plan.threads as f64, ..share };
             peak_bytes += route_bytes;
         }

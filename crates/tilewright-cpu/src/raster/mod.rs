@@ -97,14 +97,12 @@ pub fn run(
         _ => None,
     };
     let words = plan.scratch_words();
-    share(
-        pieces(&plan, answer),
-        plan.threads,
-        || words.map(|words| vec![0.0; words]),
-        |scratch, piece| {
+    share(pieces(&plan, answer), plan.threads, |pieces| {
+        let scratch = &mut words.map(|words| vec![0.0; words]);
+        for piece in pieces {
             cpu.simd.dispatch(Task { source: &source, network: network.as_ref(), piece, scratch });
-        },
-    );
+        }
+    });
     let mut report = cpu.report(plan.variant(), plan.peak_bytes());
     report.seconds = start.elapsed().as_secs_f64();
     Ok(Rastered { values: (), plan: RasterPlan::Cpu(Box::new(plan)), report })

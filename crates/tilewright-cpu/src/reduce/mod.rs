@@ -60,29 +60,25 @@ fn run<T: bytemuck::Zeroable + Copy + Send + Sync>(
     let groups = plan.groups.ranges().zip(values.chunks_mut(plan.groups.piece().max(1) * each));
     // Threads go to the groups first. Those that are left share a group's parts, a few at a time.
     let outer = plan.threads.min(plan.groups.count()).max(1);
-    share(
-        groups,
-        outer,
-        || (),
-        |(), (lines, values)| {
-            let take = |places: &Range<usize>, values: &mut [T]| {
-                take(&Part::new(job, cells, lines.clone(), places.clone()), places.start, values)
-            };
-            if let [only] = &parts[..] {
-                return take(only, values);
+    let reduce = |(lines, values): (Range<usize>, &mut [T])| {
+        let take = |places: &Range<usize>, values: &mut [T]| {
+            take(&Part::new(job, cells, lines.clone(), places.clone()), places.start, values)
+        };
+        if let [only] = &parts[..] {
+            return take(only, values);
+        }
+        for some in parts.chunks(plan.threads / outer) {
+            let found = some.par_iter().map(|places| {
+                let mut found = vec![T::zeroed(); values.len()];
+                take(places, &mut found);
+                found
+            });
+            for found in found.collect::<Vec<_>>() {
+                values.iter_mut().zip(&found).for_each(|(value, found)| join(value, found));
             }
-            for some in parts.chunks(plan.threads / outer) {
-                let found = some.par_iter().map(|places| {
-                    let mut found = vec![T::zeroed(); values.len()];
-                    take(places, &mut found);
-                    found
-                });
-                for found in found.collect::<Vec<_>>() {
-                    values.iter_mut().zip(&found).for_each(|(value, found)| join(value, found));
-                }
-            }
-        },
-    );
+        }
+    };
+    share(groups, outer, |groups| groups.for_each(reduce));
     let mut report = cpu.report(plan.variant(), plan.peak_bytes());
     report.seconds = start.elapsed().as_secs_f64();
     Ok(Reduced { values, plan: ReducePlan::Cpu(plan), report })

@@ -6,16 +6,10 @@ mod score;
 
 pub use score::lanes;
 
-use crate::{Cpu, HostWords};
+use crate::{Cpu, HostWords, tasks::share};
 use pools::Pools;
-use rayon::prelude::*;
 use score::Batch;
-use std::{
-    mem::take,
-    ops::Range,
-    sync::{Arc, Mutex},
-    time::Instant,
-};
+use std::{mem::take, ops::Range, sync::Mutex, time::Instant};
 use tilewright_core::{
     Buffer, Progress, Report, Result,
     route::{CpuRoutePlan, DictionaryShape, Items, Rank, ResidentRouted, RoutePlan, Routed, Router},
@@ -81,10 +75,8 @@ impl Dictionary<'_> {
         let (dim, top) = (plan.shape.dictionary.dim, plan.shape.top);
         let tasks =
             (0..pending.len()).flat_map(|batch| plan.shares.ranges().map(move |share| (batch, share)));
-        let tasks = Mutex::new(tasks);
-        let next_task = || tasks.lock().expect("no task panics").next();
-        (0..plan.threads).into_par_iter().with_max_len(1).for_each(|_| {
-            while let Some((batch, share)) = next_task() {
+        share(tasks, plan.threads, |tasks| {
+            for (batch, share) in tasks {
                 let range = plan.batches.range(batch);
                 let mut pools = self.scan(plan, &rows[range.start * dim..range.end * dim], share);
                 let pending = &mut *pending[batch].lock().expect("no task panics");
@@ -143,14 +135,9 @@ impl Router for Dictionary<'_> {
     }
 
     fn route_resident(&self, rows: &Buffer<f32>, top: usize) -> Result<ResidentRouted> {
-        fn keep<T: bytemuck::Pod>(values: Vec<T>) -> Buffer<T> {
-            let len = values.len();
-            Buffer::from_storage(Arc::new(HostWords(bytemuck::cast_vec(values))), len)
-        }
-        let HostWords(words) = rows.storage()?;
-        let mut answer = self.route(bytemuck::cast_slice(words), top)?;
+        let mut answer = self.route(HostWords::of(rows)?, top)?;
         let (indices, scores, counts) =
             (take(&mut answer.indices), take(&mut answer.scores), take(&mut answer.counts));
-        Ok(answer.holding(keep(indices), keep(scores), keep(counts)))
+        Ok(answer.holding(HostWords::keep(indices), HostWords::keep(scores), HostWords::keep(counts)))
     }
 }

@@ -103,12 +103,8 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
         outputs.push((output, format));
     }
     let grid = Grid::open(input, false)?;
-    let job = choice.job(
-        options,
-        &grid.size[usize::from(grid.dimensions() == 1)..],
-        &grid.geo,
-        &grid.to_string(),
-    )?;
+    let job =
+        choice.job(options, &grid.size[usize::from(grid.dimensions == 1)..], &grid.geo, &grid.to_string())?;
     ensure!(job.answer_size()[1] <= MAX_COLUMNS, "{grid}: a row of the answer may have {MAX_COLUMNS} cells");
     let assumed = choice.assumes_cell_size(options, &grid.geo);
     let unread = sidecars::world_file(input.name.path()).filter(|_| matches!(grid.geo.steps(), Ok(None)));

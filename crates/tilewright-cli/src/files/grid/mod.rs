@@ -54,7 +54,8 @@ pub struct Grid {
     pub size: [usize; 2],
     pub nodata: Option<f64>,
     number: Number,
-    banded: bool,
+    /// The dimensions that it has in its file, or 2 for one band of several.
+    pub dimensions: usize,
     pub geo: Geo,
 }
 
@@ -76,6 +77,7 @@ impl Grid {
             array.set_nodata(input.nodata);
             let [bands, rows, columns] = array.as_grids(flat && input.band.is_none())?;
             let first = choose_band(input.band, bands).with_context(|| name.to_string())? * rows * columns;
+            let dimensions = if input.band.is_some() { 2 } else { array.dimensions() };
             let (number, source) = (array.number(), Source::Array(array, first));
             return Ok(Self {
                 name,
@@ -83,21 +85,13 @@ impl Grid {
                 size: [rows, columns],
                 nodata: input.nodata,
                 number,
-                banded: input.band.is_some(),
+                dimensions,
                 geo: Geo::default(),
             });
         }
         let tiff = Tiff::open(name.path(), input.band, input.nodata).with_context(|| name.to_string())?;
         let (size, Encoding { number, nodata, .. }, geo) = (tiff.size(), tiff.encoding, tiff.geo());
-        Ok(Self { name, source: Source::Tiff(Box::new(tiff)), size, nodata, number, banded: true, geo })
-    }
-
-    /// The dimensions that it has in its file, or 2 for one band of several.
-    pub fn dimensions(&self) -> usize {
-        match &self.source {
-            Source::Array(array, _) if !self.banded => array.dimensions(),
-            _ => 2,
-        }
+        Ok(Self { name, source: Source::Tiff(Box::new(tiff)), size, nodata, number, dimensions: 2, geo })
     }
 
     /// Rows are best read in multiples of this.
