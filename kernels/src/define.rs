@@ -11,6 +11,7 @@ pub fn define(kernel: &Kernel) -> Option<KernelDefinition> {
         Kernel::Encode(encode) => Some(crate::encode::define(encode, Signature::new(kernel))),
         Kernel::Raster(raster) => Some(crate::raster::define(raster, Signature::new(kernel))),
         Kernel::Reduce(reduce) => Some(crate::reduce::define(reduce, Signature::new(kernel))),
+        Kernel::Fft(fft) => Some(crate::fft::define(fft, Signature::new(kernel))),
     }
 }
 

@@ -9,6 +9,7 @@ mod cells;
 mod compare;
 mod define;
 mod encode;
+mod fft;
 mod grid;
 mod host;
 mod raster;

@@ -1,6 +1,6 @@
 //! Runs the one list of cases on each backend, and prints a table of job by backend.
 
-use crate::{compare, encode, raster, reduce, route};
+use crate::{compare, encode, fft, raster, reduce, route};
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use std::cell::OnceCell;
@@ -34,6 +34,7 @@ pub enum Job {
     Encode,
     Raster,
     Reduce,
+    Fft,
 }
 
 impl Job {
@@ -45,10 +46,11 @@ impl Job {
             Self::Encode => "encode",
             Self::Raster => "raster",
             Self::Reduce => "reduce",
+            Self::Fft => "fft",
         }
     }
 
-    fn cases(self) -> Vec<Case> {
+    fn cases(self, full: bool) -> Vec<Case> {
         let of_route = |case: route::Case| Case::new(case.name.clone(), move |target| case.run(target));
         match self {
             Self::Route => route::cases().into_iter().map(of_route).collect(),
@@ -56,6 +58,7 @@ impl Job {
             Self::Encode => encode::cases(),
             Self::Raster => raster::cases(),
             Self::Reduce => reduce::cases(),
+            Self::Fft => fft::cases(full),
         }
     }
 }
@@ -89,7 +92,10 @@ pub struct Arguments {
     profile: Vec<String>,
     /// Runs only the cases whose name contains this text
     #[arg(long, default_value = "")]
-    only: String,
+    only: Vec<String>,
+    /// Adds the cases that are too slow for every commit: each fft length to 512, and long ones
+    #[arg(long)]
+    full: bool,
     /// Prints every case, with the variant that ran
     #[arg(long)]
     verbose: bool,
@@ -181,7 +187,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let native = ["native".to_string()];
     let profiles = if arguments.profile.is_empty() { &native[..] } else { &arguments.profile };
     let chosen = |job: &Job| {
-        (job.name(), job.cases().into_iter().filter(|case| case.name.contains(&arguments.only)).collect())
+        (
+            job.name(),
+            job.cases(arguments.full)
+                .into_iter()
+                .filter(|case| arguments.only.iter().any(|text| case.name.contains(text)))
+                .collect(),
+        )
     };
     let jobs = if arguments.job.is_empty() { Job::value_variants() } else { &arguments.job };
     let jobs: Vec<(_, Vec<_>)> = jobs.iter().map(chosen).collect();

@@ -5,6 +5,7 @@ pub mod compare;
 pub mod conformance;
 pub mod data;
 pub mod encode;
+pub mod fft;
 pub mod kernels;
 pub mod peer;
 pub mod raster;

@@ -18,6 +18,7 @@ impl Peer {
     fn new(python: &Path, script: &str) -> Result<Self> {
         let peer = Self { python: python.into(), folder: tempfile::tempdir()? };
         peer.write("peer.py", script.as_bytes())?;
+        peer.write("timing.py", include_bytes!("../peers/timing.py"))?;
         Ok(peer)
     }
 
@@ -39,6 +40,11 @@ impl Peer {
     /// The peers of raster and reduce.
     pub fn grids(python: &Path) -> Result<Self> {
         Self::new(python, include_str!("../peers/grids.py"))
+    }
+
+    /// The peers of fft.
+    pub fn fft(python: &Path) -> Result<Self> {
+        Self::new(python, include_str!("../peers/fft.py"))
     }
 
     /// gdaldem, beside our own command.

@@ -4,6 +4,7 @@ use crate::{
     Adapter, Cells, Device, Error, Result,
     compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
     encode::{Atoms, EncodePlan, EncodeShape, Encoder},
+    fft::{FftJob, FftPlan, FftShape, Transformer},
     raster::{RasterJob, RasterPlan, Rastered},
     reduce::{Bins, ReducePlan, Reduced, Reduction, Stats},
     route::{Items, RoutePlan, RouteShape, Router},
@@ -128,6 +129,12 @@ pub trait Backend: Send + Sync {
 
     /// The histogram of each line. Cells outside the bins are left out.
     fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>>;
+
+    /// The plan it would make now for an fft job on `batch` host signals.
+    fn plan_fft(&self, shape: &FftShape, batch: usize) -> Result<FftPlan>;
+
+    /// Prepares a transform, filter or window for many batches.
+    fn prepare_fft(&self, job: &FftJob) -> Result<Box<dyn Transformer>>;
 }
 
 /// Memory that belongs to one open backend.
@@ -160,6 +167,15 @@ impl<T: Pod> Buffer<T> {
     pub fn storage<S: Storage>(&self) -> Result<&S> {
         let storage: &dyn Any = &*self.storage;
         storage.downcast_ref().ok_or_else(Error::foreign_buffer)
+    }
+
+    /// The same memory as values of another type, which must fill it.
+    pub fn cast<U: Pod>(&self) -> Result<Buffer<U>> {
+        let (bytes, each) = (self.len * size_of::<T>(), size_of::<U>());
+        match bytes.checked_rem(each) {
+            Some(0) => Ok(Buffer::from_storage(self.storage.clone(), bytes / each)),
+            _ => Err(Error::Input(format!("a buffer of {bytes} bytes does not hold whole values of {each}"))),
+        }
     }
 
     /// The number of values.

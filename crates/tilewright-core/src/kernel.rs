@@ -1,7 +1,7 @@
 //! Kernels as plain values, so that a plan can name what it launches.
 
 use crate::{
-    Device, compare::CompareKernel, encode::EncodeKernel, fit::Grid, raster::RasterKernel,
+    Device, compare::CompareKernel, encode::EncodeKernel, fft::FftKernel, fit::Grid, raster::RasterKernel,
     reduce::ReduceKernel, route::RouteKernel,
 };
 use std::fmt;
@@ -19,6 +19,8 @@ pub enum Kernel {
     Raster(RasterKernel),
     /// A kernel of the reduce job.
     Reduce(ReduceKernel),
+    /// A kernel of the fft job.
+    Fft(FftKernel),
 }
 
 impl Kernel {
@@ -30,6 +32,7 @@ impl Kernel {
             EncodeKernel::catalogue,
             RasterKernel::catalogue,
             ReduceKernel::catalogue,
+            FftKernel::catalogue,
         ];
         jobs.iter().flat_map(|catalogue| catalogue(device)).collect()
     }
@@ -42,6 +45,7 @@ impl Kernel {
             Self::Encode(kernel) => kernel.name(),
             Self::Raster(kernel) => kernel.name(),
             Self::Reduce(kernel) => kernel.name(),
+            Self::Fft(_) => "fft",
         }
     }
 
@@ -53,6 +57,7 @@ impl Kernel {
             Self::Encode(kernel) => kernel.units(),
             Self::Raster(kernel) => kernel.cube.units() as u32,
             Self::Reduce(kernel) => kernel.units,
+            Self::Fft(kernel) => kernel.units,
         }
     }
 
@@ -64,6 +69,7 @@ impl Kernel {
             Self::Encode(kernel) => kernel.shared_bytes(),
             Self::Raster(kernel) => kernel.shared_bytes(),
             Self::Reduce(kernel) => kernel.shared_bytes(),
+            Self::Fft(kernel) => 8 * kernel.shared_points(),
         }
     }
 
@@ -73,7 +79,7 @@ impl Kernel {
             Self::Route(kernel) => kernel.arrays(),
             Self::Compare(kernel) => kernel.arrays(),
             Self::Encode(kernel) => kernel.arrays(),
-            Self::Raster(_) => 3,
+            Self::Raster(_) | Self::Fft(_) => 3,
             Self::Reduce(kernel) => kernel.arrays(),
         }
     }
@@ -87,6 +93,7 @@ impl fmt::Display for Kernel {
             Self::Encode(kernel) => kernel.fmt(f),
             Self::Raster(kernel) => kernel.fmt(f),
             Self::Reduce(kernel) => kernel.fmt(f),
+            Self::Fft(kernel) => kernel.fmt(f),
         }
     }
 }

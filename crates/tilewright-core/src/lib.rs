@@ -23,6 +23,7 @@ pub mod compare;
 mod device;
 pub mod encode;
 mod error;
+pub mod fft;
 pub mod fit;
 mod kernel;
 mod limits;

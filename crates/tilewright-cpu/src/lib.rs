@@ -11,6 +11,8 @@
 
 mod compare;
 mod encode;
+#[doc(hidden)]
+pub mod fft;
 mod raster;
 mod reduce;
 mod route;
@@ -27,6 +29,7 @@ use tilewright_core::{
     Adapter, Backend, BackendKind, Buffer, Cells, Device, Options, Progress, Report, Result, Storage,
     compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
     encode::{Atoms, EncodePlan, EncodeShape, Encoder},
+    fft::{FftJob, FftPlan, FftShape, Transformer},
     raster::{CpuRasterPlan, RasterJob, RasterPlan, Rastered},
     reduce::{Bins, CpuReducePlan, ReducePlan, Reduced, Reduction, Stats},
     route::{CpuRoutePlan, Items, RoutePlan, RouteShape, Router},
@@ -150,6 +153,14 @@ impl Backend for Cpu {
 
     fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>> {
         reduce::histogram(self, job, bins, cells)
+    }
+
+    fn plan_fft(&self, shape: &FftShape, batch: usize) -> Result<FftPlan> {
+        self.fft_plan(shape, batch).map(FftPlan::Cpu)
+    }
+
+    fn prepare_fft(&self, job: &FftJob) -> Result<Box<dyn Transformer>> {
+        Ok(Box::new(fft::Prepared::new(self, job)?))
     }
 }
 

@@ -5,6 +5,7 @@ use crate::{
     auto_cells,
     auto_compare::{AutoComparer, too_few},
     auto_encode::AutoEncoder,
+    auto_fft::AutoTransformer,
     auto_route::AutoRouter,
     open,
 };
@@ -16,6 +17,7 @@ use tilewright_core::{
         AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Pairs, Records, Want,
     },
     encode::{Atoms, EncodePlan, EncodeShape, Encoder},
+    fft::{FftJob, FftPlan, FftShape, Transformer},
     raster::{RasterJob, RasterPlan, Rastered},
     reduce::{Bins, ReducePlan, Reduced, Reduction, Stats},
     route::{Items, RoutePlan, RouteShape, Router},
@@ -78,6 +80,12 @@ impl Engine {
         bins: Option<usize>,
     ) -> Result<(ReducePlan, Adapter, Vec<String>)> {
         self.explain(auto_cells::host_reduction(), |backend| backend.plan_reduce(job, bins))
+    }
+
+    /// The plan of an fft job on `batch` host signals, with the backend that would run it and the reasons for that choice.
+    pub fn explain_fft(&self, shape: &FftShape, batch: usize) -> Result<(FftPlan, Adapter, Vec<String>)> {
+        shape.validate()?;
+        self.explain(AutoTransformer::too_small(shape, batch), |backend| backend.plan_fft(shape, batch))
     }
 
     fn explain<P>(
@@ -226,5 +234,19 @@ impl Backend for Engine {
 
     fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>> {
         self.run_on(cells, |backend| backend.histogram(job, bins, cells), |answer| &mut answer.report)
+    }
+
+    fn plan_fft(&self, shape: &FftShape, batch: usize) -> Result<FftPlan> {
+        Ok(self.explain_fft(shape, batch)?.0)
+    }
+
+    fn prepare_fft(&self, job: &FftJob) -> Result<Box<dyn Transformer>> {
+        match &self.0 {
+            Selection::Named(backend) => backend.prepare_fft(job),
+            Selection::Auto(auto) => {
+                job.validate()?;
+                Ok(Box::new(AutoTransformer::new(auto.clone(), job.clone())))
+            }
+        }
     }
 }

@@ -19,6 +19,7 @@ mod auto;
 mod auto_cells;
 mod auto_compare;
 mod auto_encode;
+mod auto_fft;
 mod auto_route;
 mod engine;
 pub mod link;

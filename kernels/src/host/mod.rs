@@ -30,6 +30,7 @@ use tilewright_core::{
         Want,
     },
     encode::{Atoms, EncodePlan, EncodeShape, Encoder, GpuEncodePlan},
+    fft::{FftJob, FftPlan, FftShape, Transformer},
     raster::{GpuRasterPlan, RasterJob, RasterPlan, Rastered},
     reduce::{Bins, GpuReducePlan, ReducePlan, Reduced, Reduction, Stats},
     route::{GpuRoutePlan, Items, RoutePlan, RouteShape, Router},
@@ -187,6 +188,14 @@ impl<D: Driver> Backend for Gpu<D> {
 
     fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>> {
         crate::reduce::histogram(self, job, bins, cells)
+    }
+
+    fn plan_fft(&self, shape: &FftShape, batch: usize) -> Result<FftPlan> {
+        FftPlan::for_shape(shape, batch, self.limits(), self.available_bytes())
+    }
+
+    fn prepare_fft(&self, job: &FftJob) -> Result<Box<dyn Transformer>> {
+        Ok(Box::new(crate::fft::GpuTransformer::new(self, job)?))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod compare;
 mod encode;
+mod fft;
 mod link;
 mod raster;
 mod reduce;
@@ -42,6 +43,8 @@ pub struct Arguments {
     encode: encode::Arguments,
     #[command(flatten)]
     raster: raster::Arguments,
+    #[command(flatten)]
+    fft: fft::Arguments,
 }
 
 /// The median wall time of `call` in ms, over a third of a second and at least three calls.
@@ -107,6 +110,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             Job::Encode => encode::run(&contestants, arguments)?,
             Job::Raster => raster::run(&contestants, arguments)?,
             Job::Reduce => reduce::run(&contestants, arguments)?,
+            Job::Fft => fft::run(&contestants, arguments)?,
         };
         figures.insert(job.name().into(), timed);
     }

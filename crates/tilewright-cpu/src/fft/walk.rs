@@ -1,0 +1,135 @@
+//! Sharing a batch's sweeps out in tasks, whatever does the transforms.
+
+use super::{Factors, frame::frames};
+use crate::tasks::share;
+use std::slice::ChunksMut;
+use tilewright_core::{
+    Result,
+    fft::{Complex32, CpuFftPlan, Cut, FftShape, Piece, Sweep},
+};
+
+/// What one thread does with the tasks of one sweep.
+pub trait Worker {
+    /// The sweep's factors, and a buffer for its lines.
+    fn parts(&mut self) -> (&Factors, &mut Vec<Complex32>);
+
+    /// Takes whole `lines` through the sweep.
+    fn apply(&mut self, lines: &mut [Complex32]) -> Result<()>;
+
+    /// Makes the `output` of a piece from its `input`.
+    fn along(&mut self, piece: &Piece, input: &[f32], output: &mut [f32]) -> Result<()> {
+        through_lines(self, piece, input, output)
+    }
+}
+
+/// A piece's frames as complex lines, whatever their forms.
+pub fn through_lines(
+    worker: &mut (impl Worker + ?Sized),
+    piece: &Piece,
+    input: &[f32],
+    output: &mut [f32],
+) -> Result<()> {
+    let (factors, buffer) = worker.parts();
+    let (sweep, mut lines) = (factors.sweep, std::mem::take(buffer));
+    lines.resize(piece.rows * piece.framing.frames * sweep.length, Complex32::ZERO);
+    frames(&sweep, piece, input)
+        .zip(lines.chunks_exact_mut(sweep.length))
+        .for_each(|(frame, line)| factors.read(&frame, line));
+    worker.apply(&mut lines)?;
+    let (factors, buffer) = worker.parts();
+    let finished = frames(&sweep, piece, input).zip(lines.chunks_exact(sweep.length));
+    finished.for_each(|(frame, line)| factors.write(line, &mut output[frame.output]));
+    *buffer = lines;
+    Ok(())
+}
+
+/// Transforms in place the columns that these parts of a matrix's `rows` make.
+fn down(worker: &mut impl Worker, rows: &mut [&mut [Complex32]]) -> Result<()> {
+    let (factors, buffer) = worker.parts();
+    let (length, mut lines) = (factors.sweep.length, std::mem::take(buffer));
+    lines.resize(rows[0].len() * length, Complex32::ZERO);
+    // A few rows at a time, so that each line is touched a cache line at a time.
+    for (band, rows) in rows.chunks(8).enumerate() {
+        for (column, line) in lines.chunks_exact_mut(length).enumerate() {
+            line[8 * band..].iter_mut().zip(rows).for_each(|(point, row)| *point = row[column]);
+        }
+    }
+    lines.chunks_exact_mut(length).for_each(|line| line[rows.len()..].fill(Complex32::ZERO));
+    worker.apply(&mut lines)?;
+    for (band, rows) in rows.chunks_mut(8).enumerate() {
+        for (column, line) in lines.chunks_exact(length).enumerate() {
+            line[8 * band..].iter().zip(rows.iter_mut()).for_each(|(point, row)| row[column] = *point);
+        }
+    }
+    *worker.parts().1 = lines;
+    Ok(())
+}
+
+/// Runs `work` on each of the `tasks`, with a worker for each thread.
+fn run<T, W>(
+    tasks: impl Iterator<Item = T> + Send,
+    threads: usize,
+    worker: impl Fn() -> W + Sync,
+    work: impl Fn(&mut W, T) -> Result<()> + Sync,
+) -> Result<()> {
+    let each = |mut tasks: &mut dyn Iterator<Item = T>| {
+        let mut worker = worker();
+        (&mut tasks).try_for_each(|task| work(&mut worker, task))
+    };
+    share(tasks, threads, each).into_iter().collect()
+}
+
+fn sweep_rows<W: Worker>(
+    &(sweep, frames): &(Sweep, usize),
+    threads: usize,
+    worker: impl Fn() -> W + Sync,
+    input: &[f32],
+    mut output: &mut [f32],
+) -> Result<()> {
+    let cut = Cut::new(sweep, input.len() / sweep.row_words()[0], frames);
+    let tasks = (0..cut.count()).map(|index| cut.piece(index));
+    let tasks = tasks.map_while(|piece| Some((output.split_off_mut(..piece.words[1].len())?, piece)));
+    run(tasks, threads, worker, |worker, (output, piece)| {
+        worker.along(&piece, &input[piece.words[0].clone()], output)
+    })
+}
+
+fn sweep_columns<W: Worker>(
+    &(sweep, columns): &(Sweep, usize),
+    threads: usize,
+    worker: impl Fn() -> W + Sync,
+    matrices: &mut [f32],
+) -> Result<()> {
+    let matrices: &mut [Complex32] = bytemuck::cast_slice_mut(matrices);
+    let tasks = matrices.chunks_exact_mut(sweep.framing.lens[0]).flat_map(|matrix| {
+        let mut rows =
+            Vec::from_iter(matrix.chunks_exact_mut(sweep.columns).map(|row| row.chunks_mut(columns)));
+        std::iter::from_fn(move || rows.iter_mut().map(ChunksMut::next).collect::<Option<Vec<_>>>())
+    });
+    run(tasks, threads, worker, |worker, mut rows| down(worker, &mut rows))
+}
+
+/// Runs the `sweeps` of a shape, each with the frames of its tasks. `worker` takes a sweep's number.
+pub fn sweeps<W: Worker>(
+    shape: &FftShape,
+    sweeps: &[(Sweep, usize)],
+    threads: usize,
+    worker: &(impl Fn(usize) -> W + Sync),
+    input: &[f32],
+    output: &mut [f32],
+) -> Result<()> {
+    let [first, second] = sweeps else { return sweep_rows(&sweeps[0], threads, || worker(0), input, output) };
+    let ([each, each_out], mut copy) =
+        (shape.words().map(|words| words * CpuFftPlan::group(shape)), Vec::new());
+    for (input, output) in input.chunks(each).zip(output.chunks_mut(each_out)) {
+        if shape.reals()[1] {
+            input.clone_into(&mut copy);
+            sweep_columns(first, threads, || worker(0), &mut copy)?;
+            sweep_rows(second, threads, || worker(1), &copy, output)?;
+        } else {
+            sweep_rows(first, threads, || worker(0), input, output)?;
+            sweep_columns(second, threads, || worker(1), output)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,134 @@
+//! An fft job with its tables on a GPU.
+
+use super::{
+    run::{Ends, walk},
+    table::table,
+};
+use crate::host::{Block, Call, Driver, Gpu, aside};
+use std::{sync::Mutex, time::Instant};
+use tilewright_core::{
+    Backend, Buffer, Limit, Report, Result,
+    fft::{
+        Complex32, FftJob, FftPlan, FftShape, GpuFftPlan, Recipe, Slot, StreamedFftPlan, Transformed,
+        Transformer,
+    },
+    route::Location,
+};
+use tilewright_cpu::fft::{Factors, stream};
+
+pub struct GpuTransformer<D: Driver> {
+    gpu: Gpu<D>,
+    recipe: Recipe,
+    /// The table of each chain.
+    tables: Vec<Block<D::Memory>>,
+    /// What the host applies in each sweep of a streamed job.
+    factors: Vec<Factors>,
+}
+
+impl<D: Driver> GpuTransformer<D> {
+    pub fn new(gpu: &Gpu<D>, job: &FftJob) -> Result<Self> {
+        job.validate()?;
+        let recipe = Recipe::new(job.shape(), gpu.limits(), gpu.available_bytes())?;
+        let on_host = if recipe.streamed { job.shape().smooth_sweeps() } else { Vec::new() };
+        let factors = aside(|| on_host.iter().map(|sweep| Factors::new(job, sweep)).collect::<Result<_>>())?;
+        let values: Vec<_> =
+            aside(|| recipe.chains.iter().map(|(_, chain)| table(chain, job)).collect::<Result<_>>())?;
+        let mut call = Call::begin(gpu)?;
+        let tables = call
+            .allocate(&Vec::from_iter(recipe.chains.iter().map(|(_, chain)| chain.table_bytes())), false)?;
+        for (table, values) in tables.iter().zip(&values) {
+            call.upload(table.region(), bytemuck::cast_slice(values))?;
+        }
+        call.wait()?;
+        Ok(Self { gpu: gpu.clone(), recipe, tables, factors })
+    }
+
+    fn budget(&self) -> u64 {
+        self.gpu.available_bytes() + self.recipe.table_bytes()
+    }
+
+    fn plan(&self, batch: usize, location: Location) -> Result<FftPlan> {
+        self.recipe.plan(batch, location, self.gpu.limits(), self.budget())
+    }
+
+    /// Runs chain number `index` on `batch` signals. `keep` takes what stays on the device.
+    fn run<T>(
+        &self,
+        (index, batch): (usize, usize),
+        ends: Ends<'_, D>,
+        keep: impl FnOnce(&mut crate::host::Workspace<Slot, D>, &mut Call<'_, D>) -> Result<T>,
+    ) -> Result<Transformed<T>> {
+        let (mut call, chain) = (Call::begin(&self.gpu)?, &self.recipe.chains[index].1);
+        let location = if let Ends::Host { .. } = ends { Location::Host } else { Location::Device };
+        let budget = self.gpu.available_bytes() + chain.table_bytes();
+        let plan = GpuFftPlan::new(chain, batch, location, self.gpu.limits(), budget)?;
+        let mut buffers = walk(&mut call, &plan, self.tables[index].region(), ends)?;
+        let report = call.report(plan.variant().0, buffers.bytes() + self.recipe.table_bytes())?;
+        Ok(Transformed { values: keep(&mut buffers, &mut call)?, plan: FftPlan::Gpu(Box::new(plan)), report })
+    }
+
+    /// The host walks the sweeps, and the device transforms the lines that it gathers.
+    fn stream(
+        &self,
+        plan: Box<StreamedFftPlan>,
+        input: &[f32],
+        output: &mut [f32],
+    ) -> Result<Transformed<()>> {
+        let start = Instant::now();
+        let report = Report {
+            peak_bytes: self.recipe.table_bytes(),
+            ..Report::new(self.gpu.adapter().clone(), plan.variant())
+        };
+        let report = Mutex::new(report);
+        let visit = |leg: usize, input: &[Complex32], output: &mut [Complex32]| {
+            let batch = input.len() / plan.legs[leg].1.chain.shape.length;
+            let ends =
+                Ends::Host { input: bytemuck::cast_slice(input), output: bytemuck::cast_slice_mut(output) };
+            let visit = self.run((leg, batch), ends, |_, _| Ok(()))?.report;
+            let mut report = report.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+            report.absorb(&visit);
+            report.trace.extend(visit.trace);
+            Ok(())
+        };
+        stream(&plan, &self.factors, input, output, &visit)?;
+        let report = report.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let report = Report { seconds: start.elapsed().as_secs_f64(), ..report };
+        Ok(Transformed { values: (), plan: FftPlan::Streamed(plan), report })
+    }
+}
+
+impl<D: Driver> Transformer for GpuTransformer<D> {
+    fn shape(&self) -> &FftShape {
+        &self.recipe.shape
+    }
+
+    fn words_into(&self, input: &[f32], output: &mut [f32]) -> Result<Transformed<()>> {
+        let batch = self.shape().batch(input.len(), Some(output.len()))?;
+        if self.recipe.streamed
+            && let FftPlan::Streamed(plan) = self.plan(batch, Location::Host)?
+        {
+            return self.stream(plan, input, output);
+        }
+        self.run((0, batch), Ends::Host { input, output }, |_, _| Ok(()))
+    }
+
+    fn words_resident(&self, input: &Buffer<f32>) -> Result<Transformed<Buffer<f32>>> {
+        let (batch, region) = (self.shape().batch(input.len(), None)?, self.gpu.region_of(input)?);
+        if !self.recipe.streamed {
+            let ends = Ends::Device { input: region };
+            return self
+                .run((0, batch), ends, |buffers, call| Ok(self.gpu.lend(buffers.take(Slot::Answer, call)?)));
+        }
+        let (start, bytes) = (Instant::now(), 4 * (batch * self.shape().words()[1]) as u64);
+        Limit::Buffer.check("the answer", bytes, self.gpu.limits().max_buffer_bytes)?;
+        Limit::Memory.check("the answer", bytes, self.gpu.available_bytes())?;
+        let mut output = self.shape().blank(batch)?;
+        let Transformed { plan, mut report, .. } = self.words_into(&input.to_vec()?, &mut output)?;
+        let values = Buffer::upload(&self.gpu, &output)?;
+        report
+            .notes
+            .push("the buffer went through the host, as a signal outgrows a binding or the memory".into());
+        report.peak_bytes = report.peak_bytes.max(bytes + self.recipe.table_bytes());
+        Ok(Transformed { values, plan, report: Report { seconds: start.elapsed().as_secs_f64(), ..report } })
+    }
+}
