@@ -34,7 +34,9 @@ def main() -> None:
     figures = {}
     for name, (kind, shape) in arguments.jobs.items():
         real = kind in ("rfft", "rfft2", "power")
-        words = arrays.random.default_rng(1).standard_normal(math.prod(shape) * (1 if real else 2), dtype="float32")
+        words = arrays.random.default_rng(1).standard_normal(
+            math.prod(shape) * (1 if real else 2), dtype="float32"
+        )
         signals = (words if real else words.view("complex64")).reshape(shape)
         if gpu:
             torch = importlib.import_module("torch")

@@ -5,7 +5,7 @@ mod files;
 mod settings;
 
 use clap::{Parser, Subcommand};
-use commands::{demo, devices, encode, link, plan, raster, route, stats};
+use commands::{demo, devices, encode, fft, link, plan, raster, route, stats};
 use settings::Settings;
 use std::{io::Write, process::ExitCode};
 
@@ -38,6 +38,8 @@ enum Command {
     Raster(Box<raster::Arguments>),
     /// Gives the statistics and histogram of a grid or array, without its missing cells
     Stats(stats::Arguments),
+    /// Transforms, convolves or makes spectrograms of the signals in an array
+    Fft(fft::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -55,6 +57,7 @@ fn main() -> ExitCode {
         Command::Encode(arguments) => encode::run(&arguments, &settings),
         Command::Raster(arguments) => raster::run(&arguments, &settings),
         Command::Stats(arguments) => stats::run(&arguments, &settings),
+        Command::Fft(arguments) => fft::run(&arguments, &settings),
         Command::Route(arguments) => route::run(&arguments, &settings),
     };
     match outcome {

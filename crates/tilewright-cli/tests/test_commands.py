@@ -19,6 +19,8 @@ def test_demo(tilewright, backend):
     assert encode["checked"] and encode["shares"]["global"] == 1 and encode["rows_per_second"] > 0
     for job in (printed["jobs"]["raster"], printed["jobs"]["reduce"]):
         assert job["checked"] and job["cells_per_second"] > 0 and job["plan"]["variant"] == job["variant"]
+    fft = printed["jobs"]["fft"]
+    assert fft["checked"] and fft["points_per_second"] > 0 and fft["plan"]["variant"] == fft["variant"]
     assert backend in ("auto", printed["backend"])
     assert printed["hardware"] == (printed["backend"] != "cpu" and "llvmpipe" not in printed["adapter"])
 

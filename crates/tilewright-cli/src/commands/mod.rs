@@ -3,6 +3,7 @@
 pub mod demo;
 pub mod devices;
 pub mod encode;
+pub mod fft;
 pub mod link;
 pub mod plan;
 pub mod raster;

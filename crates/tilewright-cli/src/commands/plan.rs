@@ -1,6 +1,6 @@
 //! `tilewright plan`.
 
-use super::{Printed, encode::Model, joined, raster, route::Ranking, stats};
+use super::{Printed, encode::Model, fft::Shaping, joined, raster, route::Ranking, stats};
 use crate::{files::grid::Geo, settings::Settings};
 use anyhow::Result;
 use serde_json::json;
@@ -8,6 +8,7 @@ use tilewright::{
     Adapter, BackendKind, BatchSizer, Device, Engine, PlanSummary,
     compare::{CompareShape, FieldShape, GpuComparePlan, Measure, Pairs, pair_count},
     encode::{AtomsShape, EncodeShape, GpuEncodePlan},
+    fft::{FftPlan, FftShape},
     raster::GpuRasterPlan,
     reduce::GpuReducePlan,
     route::{DictionaryShape, GpuRoutePlan, RouteShape},
@@ -64,6 +65,23 @@ pub enum Job {
         size: Size,
         #[command(flatten)]
         wanted: stats::Wanted,
+    },
+    /// Plans a transform, convolution or spectrogram of host signals
+    Fft {
+        /// The length of a signal, or of its rows in 2-D
+        #[arg(long, value_name = "LENGTH", alias = "length")]
+        n: usize,
+        /// The rows of a 2-D transform
+        #[arg(long, conflicts_with_all = ["filter", "spectrogram", "mode", "hop"])]
+        rows: Option<usize>,
+        /// The number of signals
+        #[arg(long, default_value_t = 1)]
+        batch: usize,
+        /// A convolution or correlation with a filter of this length
+        #[arg(long, group = "filter")]
+        taps: Option<usize>,
+        #[command(flatten)]
+        shaping: Shaping,
     },
 }
 
@@ -172,6 +190,19 @@ pub fn run(job: &Job, settings: &Settings) -> Result<Printed> {
                 |engine| {
                     engine
                         .explain_reduce(&job, wanted.bins)
+                        .map(|(plan, adapter, notes)| (plan.summary(), adapter, notes))
+                },
+            )
+        }
+        &Job::Fft { n, rows, batch, taps, ref shaping } => {
+            let operation = shaping.operation(rows.unwrap_or(1), taps.map(|taps| (taps, false)));
+            let shape = FftShape { length: n, real: shaping.real, operation };
+            print(
+                settings,
+                |device, budget| Ok(FftPlan::for_shape(&shape, batch, device, budget)?.summary()),
+                |engine| {
+                    engine
+                        .explain_fft(&shape, batch)
                         .map(|(plan, adapter, notes)| (plan.summary(), adapter, notes))
                 },
             )

@@ -14,6 +14,8 @@ use std::{borrow::Cow, fmt, fs::File, ops::Range};
 pub struct Layout {
     pub shape: Vec<usize>,
     pub encoding: Encoding,
+    /// Whether each value is two numbers.
+    pub complex: bool,
     pub column_major: bool,
     pub range: Range<usize>,
 }
@@ -26,7 +28,24 @@ pub struct Array {
 
 impl Array {
     pub fn open(name: &ArrayName) -> Result<Self> {
+        let array = Self::open_complex(name)?;
+        ensure!(!array.layout.complex, "{name}: it is complex; save it as real numbers, such as float32");
+        Ok(array)
+    }
+
+    /// The same for one that may be complex, and is read as [`signals`](Self::signals).
+    pub fn open_complex(name: &ArrayName) -> Result<Self> {
         Self::read(name).with_context(|| name.to_string())
+    }
+
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Fills `out` with every `step`-th number from number `first` on.
+    pub(super) fn decode(&self, first: usize, step: usize, out: &mut [f32]) {
+        let Layout { encoding, range, .. } = &self.layout;
+        encoding.decode(&self.bytes[range.clone()][first * encoding.bytes()..], step, out);
     }
 
     fn read(name: &ArrayName) -> Result<Self> {

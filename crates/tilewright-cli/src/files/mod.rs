@@ -8,6 +8,7 @@ pub mod npy;
 mod npz;
 mod number;
 mod output;
+mod signals;
 mod tensors;
 
 pub use array::Array;

@@ -23,17 +23,24 @@ pub fn layout(bytes: &[u8]) -> Result<Layout> {
         }
     })?;
     let dtype = header.dtype();
-    let encoding = encoding(&dtype)
+    let (encoding, complex) = encoding(&dtype)
         .ok_or_else(|| anyhow!("its type is {}; save it as real numbers, such as float32", dtype.descr()))?;
     let shape = header.shape().iter().map(|&len| usize::try_from(len)).collect::<Result<Vec<_>, _>>()?;
-    let size = shape.iter().fold(encoding.bytes(), |size, &len| size.saturating_mul(len));
+    let size =
+        shape.iter().fold(encoding.bytes() << u8::from(complex), |size, &len| size.saturating_mul(len));
     ensure!(
         size <= data.len(),
         "the file is cut short: shape {shape:?} needs {size} bytes of data, and there are {}",
         data.len()
     );
     let start = bytes.len() - data.len();
-    Ok(Layout { shape, encoding, column_major: header.order() == Order::Fortran, range: start..start + size })
+    Ok(Layout {
+        shape,
+        encoding,
+        complex,
+        column_major: header.order() == Order::Fortran,
+        range: start..start + size,
+    })
 }
 
 /// Starts an array of this `shape`, whose values may then come a few at a time.
@@ -53,17 +60,19 @@ pub fn header<T: AutoSerialize>(shape: &[usize]) -> Result<Vec<u8>> {
     Ok(header)
 }
 
-fn encoding(dtype: &DType) -> Option<Encoding> {
+/// That of its numbers, and whether a value is two of them.
+fn encoding(dtype: &DType) -> Option<(Encoding, bool)> {
     let DType::Plain(plain) = dtype else { return None };
     let number = match (plain.type_char(), plain.size_field() as usize) {
         (TypeChar::Float, 2) => Number::F16,
-        (TypeChar::Float, 4) => Number::F32,
-        (TypeChar::Float, 8) => Number::F64,
+        (TypeChar::Float, 4) | (TypeChar::Complex, 8) => Number::F32,
+        (TypeChar::Float, 8) | (TypeChar::Complex, 16) => Number::F64,
         (TypeChar::Int, bytes @ (1 | 2 | 4 | 8)) => Number::Signed(bytes),
         (TypeChar::Uint | TypeChar::Bool, bytes @ (1 | 2 | 4 | 8)) => Number::Unsigned(bytes),
         // NumPy has no bfloat16 of its own, and saves that of ml_dtypes and JAX as two raw bytes.
         (TypeChar::RawData, 2) => Number::Bf16,
         _ => return None,
     };
-    Some(Encoding { number, big_endian: plain.endianness() == Endianness::Big, nodata: None })
+    let encoding = Encoding { number, big_endian: plain.endianness() == Endianness::Big, nodata: None };
+    Some((encoding, plain.type_char() == TypeChar::Complex))
 }

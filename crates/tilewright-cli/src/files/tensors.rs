@@ -18,7 +18,7 @@ pub fn layout(bytes: &[u8], name: &ArrayName) -> Result<Layout> {
     let number = match tensor.dtype {
         Dtype::F16 => Number::F16,
         Dtype::BF16 => Number::Bf16,
-        Dtype::F32 => Number::F32,
+        Dtype::F32 | Dtype::C64 => Number::F32,
         Dtype::F64 => Number::F64,
         Dtype::I8 | Dtype::I16 | Dtype::I32 | Dtype::I64 => Number::Signed(size),
         Dtype::BOOL | Dtype::U8 | Dtype::U16 | Dtype::U32 | Dtype::U64 => Number::Unsigned(size),
@@ -27,5 +27,11 @@ pub fn layout(bytes: &[u8], name: &ArrayName) -> Result<Layout> {
     // The header follows its own 8-byte length.
     let (data, (start, end)) = (8 + header_bytes, tensor.data_offsets);
     let encoding = Encoding { number, big_endian: false, nodata: None };
-    Ok(Layout { shape: tensor.shape.clone(), encoding, column_major: false, range: data + start..data + end })
+    Ok(Layout {
+        shape: tensor.shape.clone(),
+        encoding,
+        complex: tensor.dtype == Dtype::C64,
+        column_major: false,
+        range: data + start..data + end,
+    })
 }

@@ -2,6 +2,7 @@
 
 mod compare;
 mod encode;
+mod fft;
 mod raster;
 mod route;
 
@@ -19,6 +20,7 @@ pub fn run(settings: &Settings) -> Result<Printed> {
         ("encode", encode::run(&engine)?),
         ("raster", raster::slope(&engine)?),
         ("reduce", raster::stats(&engine)?),
+        ("fft", fft::run(&engine)?),
     ];
     let adapter = ["backend", "hardware", "adapter"]
         .map(|key| (key, jobs[0].1.json[key].clone()))
