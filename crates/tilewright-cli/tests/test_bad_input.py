@@ -48,7 +48,7 @@ def test_values(rejects, arrays):
     items[41, 2] = np.nan
     np.save("nan.npy", items)
     rejects("rows.npy nan.npy", "nan.npy", "item 41", "NaN")
-    rejects("rows.npy complex.npy", "complex.npy", "c8")
+    rejects("rows.npy complex.npy", "complex.npy", "it is complex")
     rejects("rows.npy objects.npy", "objects.npy", "real numbers")
     rejects("rows.npy items.npy --rank l2 --bias bias.npy", "l2")
 

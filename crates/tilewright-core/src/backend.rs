@@ -113,7 +113,7 @@ pub trait Backend: Send + Sync {
     fn raster(&self, job: &RasterJob, cells: &[f32]) -> Result<Rastered> {
         let [rows, columns] = job.answer_size();
         job.check(&(0..rows), Cells::Host(cells), None)?;
-        let mut values = crate::error::zeroed_vec(job.layers() * rows * columns)?;
+        let mut values = crate::host::zeroed_vec(job.layers() * rows * columns)?;
         let Rastered { plan, report, .. } = self.raster_into(job, 0..rows, cells, &mut values)?;
         Ok(Rastered { values, plan, report })
     }
@@ -190,7 +190,7 @@ impl<T: Pod> Buffer<T> {
 
     /// Copies the values to the host.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut values = crate::error::zeroed_vec(self.len)?;
+        let mut values = crate::host::zeroed_vec(self.len)?;
         self.storage.read(bytemuck::cast_slice_mut(&mut values))?;
         Ok(values)
     }

@@ -117,10 +117,3 @@ impl Error {
         Self::Input("the buffer belongs to another backend; upload it to this one".into())
     }
 }
-
-/// `len` zeros, or an error if the host cannot hold them.
-pub(crate) fn zeroed_vec<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len).map_err(|()| {
-        Error::Input(format!("the host has no memory for a result of {len} values; make the job smaller"))
-    })
-}

@@ -25,6 +25,7 @@ pub mod encode;
 mod error;
 pub mod fft;
 pub mod fit;
+mod host;
 mod kernel;
 mod limits;
 mod profiles;

@@ -37,4 +37,5 @@ pub use tilewright_core::*;
 #[doc = include_str!("../../../docs/encode.md")]
 #[doc = include_str!("../../../docs/raster.md")]
 #[doc = include_str!("../../../docs/reduce.md")]
+#[doc = include_str!("../../../docs/fft.md")]
 struct Manual;

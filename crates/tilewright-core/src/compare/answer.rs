@@ -1,7 +1,7 @@
 //! What a comparison of given pairs returns, and the prepared records that return it.
 
 use super::{ComparePlan, Field, FixedWeights, Weights};
-use crate::{Buffer, Report, Result, error::zeroed_vec};
+use crate::{Buffer, Report, Result, host::zeroed_vec};
 
 /// What to compute for each pair.
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,7 @@
 //! What an encode returns, and the prepared atoms that return it.
 
 use super::{Atoms, AtomsShape, EncodePlan, Fit, Status};
-use crate::{Buffer, EncodeDecisionBlocked, Report, Result, error::zeroed_vec};
+use crate::{Buffer, EncodeDecisionBlocked, Report, Result, host::zeroed_vec};
 use std::ops::AddAssign;
 
 /// What became of the rows.

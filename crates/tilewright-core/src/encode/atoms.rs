@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    error::zeroed_vec,
+    host::zeroed_vec,
     route::{Items, Rank},
 };
 use rayon::prelude::*;

@@ -1,7 +1,7 @@
 //! What an fft job is asked to do.
 
 use super::Complex32;
-use crate::{Error, Result, cells::check_size, error::zeroed_vec};
+use crate::{Error, Result, cells::check_size, host::zeroed_vec};
 use bytemuck::Pod;
 use std::{fmt, sync::Arc};
 

@@ -1,6 +1,6 @@
 //! What a reduction is asked to do.
 
-use crate::{Error, Result, cells::check_size, error::zeroed_vec};
+use crate::{Error, Result, cells::check_size, host::zeroed_vec};
 use bytemuck::Zeroable;
 use std::fmt;
 

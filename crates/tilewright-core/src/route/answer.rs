@@ -1,7 +1,7 @@
 //! What a route returns, and the prepared dictionary that returns it.
 
 use super::{RoutePlan, RouteShape};
-use crate::{Buffer, Progress, Report, Result, error::zeroed_vec};
+use crate::{Buffer, Progress, Report, Result, host::zeroed_vec};
 
 /// The index in a slot that no item fills. Its score is NaN.
 pub const EMPTY_INDEX: u32 = u32::MAX;
