@@ -112,7 +112,7 @@ def test_a_transform_larger_than_the_memory(tilewright):
         (np.array(["a"]), [], "in.npy: its type is"),
         (np.zeros((3, 0)), [], "in.npy: the length is 0"),
         (np.zeros((1 << 40, 0)), ["--n", "4"], "in.npy: its signals have no values"),
-        (noise(1), ["--inverse", "--real"], "the length is 0"),
+        (noise(1), ["--inverse", "--real"], "give --n"),
         (noise(8), ["--n", "99999999999"], "from 1 to 2^28"),
         (noise(8), ["--convolve", "matrix.npy"], "matrix.npy: expected a 1-D array"),
         (noise(8), ["--convolve", "nan.npy"], "nan.npy: value 1 of the filter is not finite"),

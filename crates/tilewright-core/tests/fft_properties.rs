@@ -5,7 +5,9 @@ mod common;
 use common::{config, device, sized};
 use proptest::prelude::*;
 use std::collections::HashSet;
-use tilewright_core::{Device, Error, Kernel, Profile, WorkgroupTuner, fft::*, route::Location};
+use tilewright_core::{
+    Device, Error, Kernel, Limit, Profile, Refusal, WorkgroupTuner, fft::*, route::Location,
+};
 
 fn len(bits: u32) -> impl Strategy<Value = usize> {
     let smooth =
@@ -70,6 +72,15 @@ proptest! {
             FftPlan::Gpu(plan) => check_pieces(&plan)?,
             FftPlan::Streamed(plan) => plan.legs.iter().try_for_each(|(_, leg)| check_pieces(leg))?,
             FftPlan::Cpu(_) => prop_assert!(false, "a GPU's plan is for the CPU"),
+        }
+    }
+
+    #[test]
+    fn a_refusal_names_enough_memory(shape in shape(), device in device(), budget in sized(6, 16)) {
+        if let Err(Error::Refused(Refusal { limit: Limit::Memory, needed, available, .. })) = FftPlan::for_shape(&shape, 3, &device, budget) {
+            prop_assert_eq!(available, budget);
+            let again = FftPlan::for_shape(&shape, 3, &device, needed).err();
+            prop_assert!(!matches!(again, Some(Error::Refused(Refusal { limit: Limit::Memory, .. }))), "{:?}", again);
         }
     }
 

@@ -13,12 +13,14 @@ const MIN_WORK: usize = 1 << 33;
 pub(crate) struct AutoTransformer {
     auto: Arc<Auto>,
     job: FftJob,
+    /// The signals of all its calls together, as far as they are known.
+    total: usize,
     prepared: Prepared<dyn Transformer>,
 }
 
 impl AutoTransformer {
-    pub(crate) fn new(auto: Arc<Auto>, job: FftJob) -> Self {
-        Self { auto, job, prepared: Prepared::new() }
+    pub(crate) fn new(auto: Arc<Auto>, job: FftJob, total: usize) -> Self {
+        Self { auto, job, total, prepared: Prepared::new() }
     }
 
     /// Why `batch` host signals of a valid `shape` are not worth a GPU.
@@ -44,7 +46,10 @@ impl Transformer for AutoTransformer {
     }
 
     fn words_into(&self, input: &[f32], output: &mut [f32]) -> Result<Transformed<()>> {
-        let too_small = Self::too_small(self.shape(), self.shape().batch(input.len(), Some(output.len()))?);
+        let too_small = Self::too_small(
+            self.shape(),
+            self.shape().batch(input.len(), Some(output.len()))?.max(self.total),
+        );
         self.auto.reported(
             too_small,
             |backend| self.on(backend)?.words_into(input, output),

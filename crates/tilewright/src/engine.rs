@@ -88,6 +88,15 @@ impl Engine {
         self.explain(AutoTransformer::too_small(shape, batch), |backend| backend.plan_fft(shape, batch))
     }
 
+    /// Prepares an fft job for `total` signals that will come in parts. `auto` chooses for them all at once.
+    pub fn prepare_fft_for(&self, job: &FftJob, total: usize) -> Result<Box<dyn Transformer>> {
+        job.validate()?;
+        match &self.0 {
+            Selection::Named(backend) => backend.prepare_fft(job),
+            Selection::Auto(auto) => Ok(Box::new(AutoTransformer::new(auto.clone(), job.clone(), total))),
+        }
+    }
+
     fn explain<P>(
         &self,
         too_small: Option<String>,
@@ -241,12 +250,6 @@ impl Backend for Engine {
     }
 
     fn prepare_fft(&self, job: &FftJob) -> Result<Box<dyn Transformer>> {
-        match &self.0 {
-            Selection::Named(backend) => backend.prepare_fft(job),
-            Selection::Auto(auto) => {
-                job.validate()?;
-                Ok(Box::new(AutoTransformer::new(auto.clone(), job.clone())))
-            }
-        }
+        self.prepare_fft_for(job, 0)
     }
 }

@@ -34,7 +34,17 @@ pub fn walk<D: Driver>(
     ends: Ends<'_, D>,
 ) -> Result<Workspace<Slot, D>> {
     let buffers = Workspace::new(call, plan.allocations(), true)?;
-    let walked = overlap(&mut Walk { call, plan, table, buffers: &buffers, ends }, plan.cut.count());
+    let (mut walk, steps) = (Walk { call, plan, table, buffers: &buffers, ends }, plan.cut.count());
+    let walked = if plan.overlapped {
+        overlap(&mut walk, steps)
+    } else {
+        (0..steps).try_for_each(|step| {
+            walk.upload(step)?;
+            walk.launch(step)?;
+            walk.settle(step)?;
+            walk.download(step)
+        })
+    };
     // The buffers must outlive the launches.
     walked.and(call.wait()).map(|()| buffers)
 }
@@ -107,7 +117,7 @@ impl<D: Driver> Pipeline for Walk<'_, '_, D> {
                 (buffers.get(Slot::Scratch, index), 0)
             };
             // SAFETY: the plan sizes the buffers for the largest piece and lays out the table. A spare line
-            // repeats the last, and a place outside its frame or row is neither read nor written.
+            // repeats the last, and a place outside its frame or row reads the first value, and is not written.
             unsafe {
                 call.launch(&launch, &[from.0, *table, to.0], &args(plan, index, &piece, [from.1, to.1]))?
             };

@@ -83,13 +83,8 @@ pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<V
             let (buffer, backend) = (engine.upload(input)?, engine.adapter().backend.to_string());
             let prepared = engine.prepare_fft(job)?;
             let first = prepared.words_resident(&buffer)?;
-            let error = if std::env::var("QUICK").is_ok() {
-                0.0
-            } else {
-                //KNOB
-                verify(job, input, &first.values.to_vec()?, batch(job).div_ceil(7))
-                    .with_context(|| name.clone())?
-            };
+            let error = verify(job, input, &first.values.to_vec()?, batch(job).div_ceil(7))
+                .with_context(|| name.clone())?;
             let (kernels, compiling) = (first.plan.summary().kernels.len(), first.report.compile_seconds);
             drop(first);
             let ms = median_ms(|| prepared.words_resident(&buffer))?;

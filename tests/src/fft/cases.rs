@@ -221,10 +221,16 @@ fn splits() -> Vec<Case> {
         (spectrogram(40_000, 13_000, 9000), 1),
     ];
     let beyond_memory =
-        vec![(FftJob::forward::<Complex32>(16_384), 1), (FftJob::forward_2d::<f32>(1024, 1024), 1)];
+        vec![(FftJob::forward::<Complex32>(32_768), 1), (FftJob::forward_2d::<f32>(1024, 1024), 1)];
     vec![
         split_case("small bindings and grids", false, cramped, pieces),
         split_case("signals past a binding", true, cramped, streamed),
+        split_case(
+            "room for one signal",
+            false,
+            little_memory,
+            vec![(FftJob::forward::<Complex32>(10_000), 3)],
+        ),
         split_case("signals past the memory", true, little_memory, beyond_memory),
     ]
 }
@@ -253,6 +259,8 @@ pub fn cases(full: bool) -> Vec<Case> {
         (5000, 100, Mode::Same, true, true),
         (5000, 101, Mode::Valid, true, false),
         (5, 8, Mode::Same, false, true),
+        (5, 100, Mode::Same, false, true),
+        (5, 101, Mode::Same, false, false),
         (8, 5, Mode::Full, false, false),
         (40_000, 3000, Mode::Same, true, false),
     ];

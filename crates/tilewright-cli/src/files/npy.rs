@@ -23,8 +23,12 @@ pub fn layout(bytes: &[u8]) -> Result<Layout> {
         }
     })?;
     let dtype = header.dtype();
-    let (encoding, complex) = encoding(&dtype)
-        .ok_or_else(|| anyhow!("its type is {}; save it as real numbers, such as float32", dtype.descr()))?;
+    let (encoding, complex) = encoding(&dtype).ok_or_else(|| {
+        anyhow!(
+            "its type is {}; save it as real numbers, such as float32, or for fft as complex64",
+            dtype.descr()
+        )
+    })?;
     let shape = header.shape().iter().map(|&len| usize::try_from(len)).collect::<Result<Vec<_>, _>>()?;
     let size =
         shape.iter().fold(encoding.bytes() << u8::from(complex), |size, &len| size.saturating_mul(len));

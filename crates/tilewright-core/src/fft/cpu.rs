@@ -1,7 +1,7 @@
 //! The plan of an fft job on the host.
 
 use super::{FftShape, Form, Sweep};
-use crate::{Allocation, Limit, Result, cells::check_size};
+use crate::{Allocation, Limit, Result};
 
 /// The points that one task is given, where the frames allow. They stay in a core's cache.
 const TASK_POINTS: usize = 1 << 14;
@@ -27,10 +27,10 @@ impl CpuFftPlan {
     /// Plans for `batch` signals on up to `threads` threads.
     pub fn new(shape: &FftShape, batch: usize, threads: usize, budget: u64) -> Result<Self> {
         shape.validate()?;
-        shape.words().into_iter().try_for_each(|words| check_size(batch, words))?;
+        shape.check_batch(batch)?;
         let frames = |sweep: &Sweep| batch * sweep.rows * sweep.framing.frames * sweep.columns;
         let task = |sweep: Sweep| match TASK_POINTS / sweep.length {
-            most if sweep.columns > 1 => (sweep, most.max(TASK_COLUMNS).min(sweep.columns)),
+            most if sweep.down => (sweep, most.max(TASK_COLUMNS).min(sweep.columns)),
             most => (sweep, most.min(frames(&sweep)).max(1)),
         };
         let sweeps = shape.sweeps().into_iter().map(task).collect();

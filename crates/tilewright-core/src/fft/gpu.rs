@@ -1,9 +1,7 @@
 //! The plan of an fft job on a GPU: a chain of passes, run on each piece of the batch.
 
 use super::{Chain, Cut, Piece, Sweep};
-use crate::{
-    Allocation, Device, Kernel, Launch, Limit, Refusal, Result, cells::check_size, fit::Grid, route::Location,
-};
+use crate::{Allocation, Device, Kernel, Launch, Limit, Refusal, Result, fit::Grid, route::Location};
 use std::sync::Arc;
 
 /// Host pieces that are larger than this overlap no better.
@@ -37,6 +35,8 @@ pub struct GpuFftPlan {
     pub budget: u64,
     /// The pieces. A whole signal counts as one row.
     pub cut: Cut,
+    /// Whether there is room for a second host piece, whose transfers overlap the launches.
+    pub overlapped: bool,
 }
 
 impl GpuFftPlan {
@@ -49,14 +49,10 @@ impl GpuFftPlan {
         budget: u64,
     ) -> Result<Self> {
         let words = chain.shape.words();
-        // Padding and overlap make a signal's points more than its values.
-        chain
-            .sweeps
-            .iter()
-            .try_for_each(|sweep| check_size(batch, sweep.rows * sweep.framing.frames * sweep.columns))?;
-        words.into_iter().try_for_each(|words| check_size(batch, words))?;
+        chain.shape.check_batch(batch)?;
         let cut = Cut::whole(chain.sweeps[0], batch, words);
-        let mut plan = Self { chain: chain.clone(), location, device: device.clone(), budget, cut };
+        let mut plan =
+            Self { chain: chain.clone(), location, device: device.clone(), budget, cut, overlapped: true };
         if location == Location::Device {
             Limit::Buffer.check("the answer", 4 * (batch * words[1]) as u64, device.max_buffer_bytes)?;
         }
@@ -65,7 +61,11 @@ impl GpuFftPlan {
             plan.cut = cut;
         }
         while let Err(refusal) = plan.check() {
-            plan.cut = plan.cut.halved().ok_or(refusal)?;
+            match plan.cut.halved() {
+                Some(cut) => plan.cut = cut,
+                None if plan.overlapped => plan.overlapped = false,
+                None => return Err(refusal.into()),
+            }
         }
         Ok(plan)
     }
@@ -146,8 +146,11 @@ impl GpuFftPlan {
     pub fn allocations(&self) -> impl Iterator<Item = (Slot, Allocation)> + use<> {
         let ([input, output], any) =
             (self.cut.most_words().map(|words| 4 * words as u64), self.cut.count().min(1));
-        let [staged, kept] =
-            if self.location == Location::Host { [self.cut.count().min(2), 0] } else { [0, any] };
+        let [staged, kept] = if self.location == Location::Host {
+            [self.cut.count().min(1 + usize::from(self.overlapped)), 0]
+        } else {
+            [0, any]
+        };
         let answer = 4 * (self.cut.splits[0].total() * self.chain.shape.words()[1]) as u64;
         let slots = [
             (Slot::Input, "a piece of the input", input, staged),

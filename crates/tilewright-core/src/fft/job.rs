@@ -161,6 +161,11 @@ impl FftShape {
         [0, 1].map(|end| sizes[end][0] * sizes[end][1] * if reals[end] { 1 } else { 2 })
     }
 
+    /// Rejects a `batch` of more than 2^48 words.
+    pub(super) fn check_batch(&self, batch: usize) -> Result<()> {
+        self.words().into_iter().try_for_each(|words| check_size(batch, words))
+    }
+
     /// Zeros for the answer of `batch` signals, or an error if the host cannot hold them.
     pub fn blank<T: Sample>(&self, batch: usize) -> Result<Vec<T>> {
         zeroed_vec(batch.saturating_mul(self.words()[1]) / (size_of::<T>() / 4))
@@ -175,7 +180,7 @@ impl FftShape {
             return Err(Error::Input(format!("{given} values do not make whole signals of {each}")));
         }
         let batch = input / each;
-        check_size(batch, each_out)?;
+        self.check_batch(batch)?;
         match output.filter(|&words| words != batch * each_out) {
             Some(words) => Err(Error::Input(format!(
                 "the answer has {} values, and there is room for {}",
@@ -260,7 +265,7 @@ impl FftJob {
         let Some(at) = self.values.iter().position(|value| !value.is_finite()) else { return Ok(()) };
         let filter = matches!(self.shape.operation, Operation::Convolve { .. });
         let what = if filter { "filter" } else { "window" };
-        Err(Error::Input(format!("value {at} of the {what} is not finite")))
+        Err(Error::Input(format!("value {at} of the {what} is not finite in f32")))
     }
 }
 

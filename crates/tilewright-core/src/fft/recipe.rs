@@ -1,7 +1,7 @@
 //! What a GPU prepares for a job: one chain, or if a signal outgrows the device, a few short ones.
 
 use super::{Chain, FftPlan, FftShape, GpuFftPlan, Sweep, factors};
-use crate::{Device, Error, Result, route::Location};
+use crate::{Device, Error, Limit, Refusal, Result, route::Location};
 use std::sync::Arc;
 
 /// The points that the host gathers for each visit to the device, unless one frame has more.
@@ -36,29 +36,43 @@ pub struct StreamedFftPlan {
     pub budget: u64,
 }
 
-/// The chain of `shape`, if host signals can pass through `budget`.
-fn fitting(shape: &FftShape, device: &Device, budget: u64) -> Result<Arc<Chain>> {
-    let chain = Arc::new(Chain::new(shape, device)?);
-    GpuFftPlan::new(&chain, 2, Location::Host, device, budget).map(|_| chain)
+/// The ways to take a transform of `length` points: whole, and as a matrix.
+fn visits(length: usize) -> impl Iterator<Item = Vec<usize>> + Clone {
+    [vec![length]].into_iter().chain(factors::split(length, 2, 1 << 20))
 }
 
 impl Recipe {
-    /// The chains of `shape` that fit `device` and `budget`.
+    /// The chains of `shape` that take the fewest visits to `device`, and let a host signal through `budget`.
     pub fn new(shape: &FftShape, device: &Device, budget: u64) -> Result<Self> {
-        let refusal = match fitting(shape, device, budget) {
-            Err(Error::Refused(refusal)) => refusal,
-            chain => return Ok(Self { shape: *shape, chains: vec![(0, chain?)], streamed: false }),
+        let fitting = |shapes: Vec<(usize, FftShape)>, streamed| {
+            let chain = |(sweep, shape)| Ok((sweep, Arc::new(Chain::new(&shape, device)?)));
+            let recipe = Self {
+                shape: *shape,
+                chains: shapes.into_iter().map(chain).collect::<Result<_>>()?,
+                streamed,
+            };
+            recipe.plan(1, Location::Host, device, budget).map(|_| recipe)
         };
-        // Half the budget is left for the tables of the others.
-        let plain = |length| fitting(&FftShape::forward(length), device, budget / 2);
-        let mut chains = Vec::new();
-        for (index, Sweep { length, .. }) in shape.smooth_sweeps().into_iter().enumerate() {
-            let in_two =
-                |_| factors::split(length, 2, 1 << 20).ok_or(refusal)?.into_iter().map(plain).collect();
-            let legs: Result<Vec<_>> = plain(length).map(|chain| vec![chain]).or_else(in_two);
-            chains.extend(legs?.into_iter().map(|chain| (index, chain)));
+        let mut nearest = match fitting(vec![(0, *shape)], false) {
+            Err(Error::Refused(refusal)) => refusal,
+            whole => return whole,
+        };
+        let sweeps = shape.smooth_sweeps();
+        let seconds: Vec<_> = sweeps.get(1).map_or(vec![Vec::new()], |sweep| visits(sweep.length).collect());
+        for lengths in visits(sweeps[0].length)
+            .flat_map(|first| seconds.iter().map(move |second| [first.clone(), second.clone()]))
+        {
+            let legs = (0..).zip(lengths).flat_map(|(sweep, lengths)| {
+                lengths.into_iter().map(move |length| (sweep, FftShape::forward(length)))
+            });
+            match fitting(legs.collect(), true) {
+                Err(Error::Refused(refusal)) => nearest = nearest.nearer(refusal),
+                // A padded frame may be longer than any one transform.
+                Err(_) => {}
+                recipe => return recipe,
+            }
         }
-        Ok(Self { shape: *shape, chains, streamed: true })
+        Err(nearest.into())
     }
 
     /// The size of all its tables.
@@ -77,27 +91,31 @@ impl Recipe {
                 budget,
             )?)));
         }
+        self.shape.check_batch(batch)?;
         let gathered = |sweep: Sweep| {
-            let frames = batch.saturating_mul(sweep.rows * sweep.framing.frames);
-            let most = if sweep.columns > 1 { sweep.columns * batch.min(1) } else { frames };
+            let most = if sweep.down {
+                sweep.columns * batch.min(1)
+            } else {
+                batch * sweep.rows * sweep.framing.frames
+            };
             (sweep, (STREAMED_POINTS / sweep.length).max(1).min(most))
         };
         let sweeps = Vec::from_iter(self.shape.smooth_sweeps().into_iter().map(gathered));
         let leg = |(index, chain): &(usize, Arc<Chain>)| {
-            let (sweep, frames) = sweeps[*index];
-            let budget = budget.saturating_sub(self.table_bytes() - chain.table_bytes());
-            Ok((
-                *index,
-                GpuFftPlan::new(
-                    chain,
-                    frames * (sweep.length / chain.shape.length),
-                    Location::Host,
-                    device,
-                    budget,
-                )?,
-            ))
+            let ((sweep, frames), others) = (sweeps[*index], self.table_bytes() - chain.table_bytes());
+            let lines = frames * (sweep.length / chain.shape.length);
+            match GpuFftPlan::new(chain, lines, Location::Host, device, budget.saturating_sub(others)) {
+                Err(Error::Refused(refusal)) if refusal.limit == Limit::Memory => {
+                    Err(Refusal { needed: refusal.needed + others, available: budget, ..refusal }.into())
+                }
+                plan => Ok((*index, plan?)),
+            }
         };
-        let legs = self.chains.iter().map(leg).collect::<Result<_>>()?;
+        let legs: Vec<Result<_>> = self.chains.iter().map(leg).collect();
+        let need = |leg: &&Result<_>| if let Err(Error::Refused(refusal)) = leg { refusal.needed } else { 0 };
+        // The leg that needs the most says what would be enough.
+        legs.iter().max_by_key(need).cloned().transpose()?;
+        let legs = legs.into_iter().collect::<Result<_>>()?;
         Ok(FftPlan::Streamed(Box::new(StreamedFftPlan { shape: self.shape, batch, sweeps, legs, budget })))
     }
 }

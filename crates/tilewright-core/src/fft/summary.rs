@@ -12,7 +12,7 @@ fn product(factors: impl Iterator<Item = usize>) -> String {
 }
 
 fn axis(sweep: &Sweep) -> &'static str {
-    if sweep.columns > 1 { "columns" } else { "rows" }
+    if sweep.down { "columns" } else { "rows" }
 }
 
 /// The transform that a sweep runs, and why it has that length.
@@ -70,7 +70,11 @@ impl GpuFftPlan {
         } else {
             signals.piece().to_string()
         };
-        Choice::new("pieces", format!("{} of {each}", self.cut.count()), "bounded by memory and bindings")
+        Choice::new(
+            "pieces",
+            format!("{} of {each}", self.cut.count()),
+            "as large as memory and bindings allow, and as overlap repays",
+        )
     }
 
     /// The plan as a table or as JSON.
@@ -144,7 +148,8 @@ impl CpuFftPlan {
 
     /// The plan as a table or as JSON.
     pub fn summary(&self) -> PlanSummary {
-        let task = |frames| Choice::new("task", format!("{frames} frames"), "few enough for a core's cache");
+        let task =
+            |frames| Choice::new("task", frames, "frames; as many as fill a core's cache, and at least one");
         let sweeps = self.sweeps.iter().flat_map(|(sweep, frames)| [length(sweep), task(frames)]);
         let threads =
             Choice::new("threads", self.threads, "one for each core, as far as the tasks and memory go");

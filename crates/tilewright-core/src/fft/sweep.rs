@@ -58,6 +58,8 @@ pub struct Framing {
 pub struct Sweep {
     /// The length of the transform that runs.
     pub length: usize,
+    /// Whether it runs down the columns of matrices.
+    pub down: bool,
     /// The frames that lie side by side: 1 along rows, and a matrix's width down its columns.
     pub columns: usize,
     /// The rows of one signal. Down the columns, a whole matrix counts as one.
@@ -114,6 +116,7 @@ impl Sweep {
     fn plain(length: usize, kept: usize, forms: [Form; 2], lens: [usize; 2]) -> Self {
         Self {
             length,
+            down: false,
             columns: 1,
             rows: 1,
             framing: Framing { frames: 1, hop: 0, lead: 0, lens },
@@ -158,6 +161,16 @@ impl Sweep {
 }
 
 impl FftShape {
+    /// The taps at each end of the filter that reach no value of the answer.
+    pub fn idle_taps(&self) -> usize {
+        match self.operation {
+            Operation::Convolve { taps, mode: Mode::Same, .. } => {
+                (taps + 1).saturating_sub(2 * self.length) / 2
+            }
+            _ => 0,
+        }
+    }
+
     /// Its sweeps in order, for a backend that transforms any length. The shape must be valid.
     pub fn sweeps(&self) -> Vec<Sweep> {
         let (length, [out_rows, out]) = (self.length, self.output_size());
@@ -169,6 +182,7 @@ impl FftShape {
                 let forms = if inverse { [half, signal] } else { [signal, Form::Complex] };
                 let (along, columns) = (Sweep { rows, inverse, forms, ..whole }, self.bins(length));
                 let down = Sweep {
+                    down: true,
                     columns,
                     inverse,
                     ..Sweep::plain(rows, rows, [Form::Complex; 2], [rows * columns; 2])
@@ -184,6 +198,7 @@ impl FftShape {
             }
             // Overlap-save: a block gives the values whose taps all lie within it.
             Operation::Convolve { taps, mode, .. } => {
+                let taps = taps - 2 * self.idle_taps();
                 let block =
                     (4 * taps).next_power_of_two().max(MIN_BLOCK).min(factors::padded(out + taps - 1));
                 let hop = block + 1 - taps;

@@ -36,6 +36,7 @@ pub struct Factors {
 fn response(job: &FftJob, lag: isize) -> Complex64 {
     let (filter, length) = (job.values(), job.shape().length as isize);
     let Operation::Convolve { taps, mode, correlate } = job.shape().operation else { return Complex64::ZERO };
+    let (idle, taps) = (job.shape().idle_taps(), taps - 2 * job.shape().idle_taps());
     let tap = match (mode, correlate) {
         (Mode::Circular, false) => lag.rem_euclid(length),
         (Mode::Circular, true) => (-lag).rem_euclid(length),
@@ -44,7 +45,7 @@ fn response(job: &FftJob, lag: isize) -> Complex64 {
     };
     let tap = usize::try_from(tap)
         .ok()
-        .and_then(|tap| filter.get(tap))
+        .and_then(|tap| filter[idle..idle + taps].get(tap))
         .map_or(Complex64::ZERO, |&tap| widened(tap));
     if correlate { tap.conj() } else { tap }
 }

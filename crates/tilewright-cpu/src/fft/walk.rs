@@ -2,11 +2,14 @@
 
 use super::{Factors, frame::frames};
 use crate::tasks::share;
-use std::slice::ChunksMut;
+use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis};
 use tilewright_core::{
     Result,
     fft::{Complex32, CpuFftPlan, Cut, FftShape, Piece, Sweep},
 };
+
+/// The rows that are turned into lines together, so that both are touched a cache line at a time.
+const BAND: usize = 8;
 
 /// What one thread does with the tasks of one sweep.
 pub trait Worker {
@@ -43,22 +46,21 @@ pub fn through_lines(
     Ok(())
 }
 
-/// Transforms in place the columns that these parts of a matrix's `rows` make.
-fn down(worker: &mut impl Worker, rows: &mut [&mut [Complex32]]) -> Result<()> {
-    let (factors, buffer) = worker.parts();
+/// Transforms in place some `columns` of a matrix.
+fn down(worker: &mut impl Worker, mut columns: ArrayViewMut2<'_, Complex32>) -> Result<()> {
+    let ((factors, buffer), (rows, count)) = (worker.parts(), columns.dim());
     let (length, mut lines) = (factors.sweep.length, std::mem::take(buffer));
-    lines.resize(rows[0].len() * length, Complex32::ZERO);
-    // A few rows at a time, so that each line is touched a cache line at a time.
-    for (band, rows) in rows.chunks(8).enumerate() {
-        for (column, line) in lines.chunks_exact_mut(length).enumerate() {
-            line[8 * band..].iter_mut().zip(rows).for_each(|(point, row)| *point = row[column]);
+    lines.resize(count * length, Complex32::ZERO);
+    for (band, rows) in columns.axis_chunks_iter(Axis(0), BAND).enumerate() {
+        for (line, column) in lines.chunks_exact_mut(length).zip(rows.columns()) {
+            line[BAND * band..].iter_mut().zip(0..column.len()).for_each(|(point, row)| *point = column[row]);
         }
     }
-    lines.chunks_exact_mut(length).for_each(|line| line[rows.len()..].fill(Complex32::ZERO));
+    lines.chunks_exact_mut(length).for_each(|line| line[rows..].fill(Complex32::ZERO));
     worker.apply(&mut lines)?;
-    for (band, rows) in rows.chunks_mut(8).enumerate() {
-        for (column, line) in lines.chunks_exact(length).enumerate() {
-            line[8 * band..].iter().zip(rows.iter_mut()).for_each(|(point, row)| row[column] = *point);
+    for (band, mut rows) in columns.axis_chunks_iter_mut(Axis(0), BAND).enumerate() {
+        for (line, mut column) in lines.chunks_exact(length).zip(rows.columns_mut()) {
+            line[BAND * band..].iter().zip(0..column.len()).for_each(|(point, row)| column[row] = *point);
         }
     }
     *worker.parts().1 = lines;
@@ -101,12 +103,11 @@ fn sweep_columns<W: Worker>(
     matrices: &mut [f32],
 ) -> Result<()> {
     let matrices: &mut [Complex32] = bytemuck::cast_slice_mut(matrices);
-    let tasks = matrices.chunks_exact_mut(sweep.framing.lens[0]).flat_map(|matrix| {
-        let mut rows =
-            Vec::from_iter(matrix.chunks_exact_mut(sweep.columns).map(|row| row.chunks_mut(columns)));
-        std::iter::from_fn(move || rows.iter_mut().map(ChunksMut::next).collect::<Option<Vec<_>>>())
-    });
-    run(tasks, threads, worker, |worker, mut rows| down(worker, &mut rows))
+    let size = (matrices.len() / sweep.framing.lens[0], sweep.taken, sweep.columns);
+    let matrices = ArrayViewMut3::from_shape(size, matrices).expect("the words are whole matrices");
+    let tasks =
+        matrices.into_outer_iter_mut().flat_map(|matrix| matrix.into_axis_chunks_iter_mut(Axis(1), columns));
+    run(tasks, threads, worker, down)
 }
 
 /// Runs the `sweeps` of a shape, each with the frames of its tasks. `worker` takes a sweep's number.

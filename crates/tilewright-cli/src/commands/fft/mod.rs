@@ -14,7 +14,6 @@ use options::Options;
 use serde_json::json;
 use std::{io::Write, path::PathBuf};
 use tilewright::{
-    Backend,
     fft::{Complex32, FftShape, Operation, Transformed},
     fit::Split,
 };
@@ -59,7 +58,7 @@ pub fn run(
     ensure!(!input.layout().range.is_empty() || batch == 0, "{input}: its signals have no values");
     let ([rows, width], [each, each_out]) = (shape.input_size(), shape.words());
 
-    let prepared = settings.engine()?.prepare_fft(&job)?;
+    let prepared = settings.engine()?.prepare_fft_for(&job, batch)?;
     let (bands, progress) =
         (Split::new(batch, BAND_WORDS / each.max(each_out)), progress_bar(batch as u64, "signals")?);
     let (mut draft, mut words) = (output.draft()?, shape.blank::<f32>(bands.piece())?);
@@ -83,7 +82,7 @@ pub fn run(
 
     let (Transformed { plan, report, .. }, path) =
         (whole.context("there is always one band")?, path.display().to_string());
-    let more = json!({ "length": shape.length, "signals": batch, "shape": axes, "output": path, "plan": plan.summary() });
+    let more = json!({ "length": shape.length, "signals": batch, "bands": bands.count(), "shape": axes, "output": path, "band_plan": plan.summary() });
     Ok(Printed {
         text: format!("{shape}, in a batch of {batch}\n{report}\nwrote    {path}"),
         json: joined(json!(report), more),

@@ -128,15 +128,19 @@ impl Options {
         let (rows, width) = match (&input.layout().shape[..], self.matrices) {
             (&[.., rows, width], true) => (rows, width),
             (&[.., width], false) => (1, width),
-            (shape, _) => bail!(
-                "{input}: expected at least {} dimensions, and its shape is {shape:?}",
-                1 + u8::from(self.matrices)
-            ),
+            (shape, true) => bail!("{input}: expected at least 2 dimensions, and its shape is {shape:?}"),
+            _ => bail!("{input}: expected signals along an axis, and its shape is []"),
         };
         let complex = [input].into_iter().chain(filter).find(|array| array.layout().complex);
         if let (Some(complex), true) = (complex, real && !inverse) {
-            bail!("{complex}: it is complex, and --real needs real signals; a spectrum needs --inverse too");
+            let plain = filter.is_none() && spectrogram.is_none();
+            let hint = if plain { "a spectrum needs --inverse too" } else { "leave it out" };
+            bail!("{complex}: it is complex, and --real needs real signals; {hint}");
         }
+        ensure!(
+            !(inverse && real) || width != 1 || self.n.is_some(),
+            "{input}: one bin does not tell the length; give --n"
+        );
         let taps = filter.map(Array::as_vector).transpose()?.map(|taps| (taps, self.correlate.is_some()));
         let usual = if inverse && real { 2 * width.saturating_sub(1) } else { width };
         let shape = FftShape {
