@@ -174,11 +174,11 @@ def test_no_output_is_replaced_if_the_disk_fills_at_the_last(tilewright, whole_s
     assert held() == old
 
 
-@pytest.mark.parametrize("case", SEVERAL)
-def test_no_output_is_replaced_if_it_dies_at_the_last(tilewright, whole_sizes, case):
-    line = SEVERAL[case]
-    old, last = make_old(line), whole_sizes(line)[1]
-    done = capped.run(tilewright, line, **ROOMY | {"file": last - 1, "past_file": signal.SIG_DFL})
+@pytest.mark.parametrize("case", WRITERS | SEVERAL)
+def test_a_kill_at_the_last_byte(tilewright, whole_sizes, case):
+    line = (WRITERS | SEVERAL)[case]
+    old, largest = make_old(line), max(whole_sizes(line))
+    done = capped.run(tilewright, line, **ROOMY | {"file": largest - 1, "past_file": signal.SIG_DFL})
     assert done.returncode in (-signal.SIGXFSZ, 2)
     assert held() == old
 
