@@ -17,4 +17,4 @@ mod reduce;
 pub mod route;
 
 pub use define::{Scalars, Signature, Source, define};
-pub use host::{Driver, Gpu, MAILBOX, Order, Region, STAGE_BYTES, STAGES};
+pub use host::{Connection, Driver, Gpu, MAILBOX, Order, Region, STAGE_BYTES, STAGES};

@@ -5,9 +5,10 @@ mod files;
 mod settings;
 
 use clap::{Parser, Subcommand};
-use commands::{demo, devices, encode, fft, link, plan, raster, route, stats};
+use commands::{demo, devices, doctor, encode, fft, link, plan, raster, route, stats};
 use settings::Settings;
 use std::{io::Write, process::ExitCode};
+use tilewright::Error;
 
 /// Fits GPU work to any device: a plan, a backend that runs it, and a report of what ran.
 #[derive(Parser)]
@@ -24,7 +25,9 @@ enum Command {
     /// Runs every job on built-in inputs, checks it, and shows its plan and rate
     Demo,
     /// Lists this machine's devices with their limits, and the built-in profiles
-    Devices,
+    Devices(devices::Arguments),
+    /// Says what was found and how to get what was not, and checks every job on each device
+    Doctor,
     /// Prints a plan without running it; with --profile it needs no GPU
     #[command(subcommand)]
     Plan(plan::Job),
@@ -49,9 +52,14 @@ fn main() -> ExitCode {
         unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
     }
     let Cli { command, settings } = Cli::parse();
+    let mut status = ExitCode::SUCCESS;
     let outcome = match command {
         Command::Demo => demo::run(&settings),
-        Command::Devices => devices::run(&settings),
+        Command::Devices(arguments) => devices::run(&arguments, &settings),
+        Command::Doctor => doctor::run(&settings).map(|(printed, well)| {
+            status = ExitCode::from(u8::from(!well));
+            printed
+        }),
         Command::Plan(job) => plan::run(&job, &settings),
         Command::Link(arguments) => link::run(&arguments, &settings),
         Command::Encode(arguments) => encode::run(&arguments, &settings),
@@ -65,13 +73,13 @@ fn main() -> ExitCode {
             let text = if settings.json { printed.json.to_string() } else { printed.text };
             // The work is done, whether or not anyone is still reading.
             writeln!(std::io::stdout(), "{}", text.trim_end()).ok();
-            ExitCode::SUCCESS
+            status
         }
         Err(error) => {
             eprintln!("tilewright: {error:#}");
             let device = matches!(
                 error.downcast_ref(),
-                Some(tilewright::Error::Device { .. } | tilewright::Error::Unavailable { .. })
+                Some(Error::Device { .. } | Error::Lost { .. } | Error::Unavailable { .. })
             );
             ExitCode::from(if device { 1 } else { 2 })
         }

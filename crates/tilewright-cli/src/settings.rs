@@ -1,8 +1,16 @@
 //! The options that every command takes.
 
+use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use clap::ValueEnum;
-use tilewright::{BackendKind, Engine, Options, Profile, Result};
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+use tilewright::{BackendKind, Engine, Options, Profile};
+
+const MAX_PROFILE_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Choice {
@@ -18,9 +26,9 @@ pub struct Settings {
     /// Where to run: auto tries CUDA, a hardware wgpu adapter, then the CPU; a name binds
     #[arg(long, global = true, value_enum, default_value = "auto")]
     backend: Choice,
-    /// A built-in device whose limits the GPU keeps to; `tilewright devices` lists them
+    /// A device whose limits the GPU keeps to: one that `tilewright devices` lists, or a .toml file that it saved
     #[arg(long, global = true, value_name = "NAME")]
-    profile: Option<String>,
+    profile: Option<PathBuf>,
     /// The most memory that the backend may allocate, such as 64MiB
     #[arg(long, global = true, value_name = "SIZE")]
     memory: Option<ByteSize>,
@@ -40,17 +48,35 @@ impl Settings {
         }
     }
 
-    pub fn profile(&self) -> Result<Option<&'static Profile>> {
-        self.profile.as_deref().map(Profile::named).transpose()
+    /// Whether `--profile` takes this for a file, and not for a built-in name.
+    pub fn is_file(profile: &Path) -> bool {
+        profile.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+    }
+
+    pub fn profile(&self) -> Result<Option<Profile>> {
+        let read = |path: &Path| {
+            let mut text = String::new();
+            File::open(path)?.take(MAX_PROFILE_BYTES + 1).read_to_string(&mut text)?;
+            ensure!(
+                text.len() as u64 <= MAX_PROFILE_BYTES,
+                "a profile has at most {MAX_PROFILE_BYTES} bytes"
+            );
+            Ok(Profile::from_toml(&text)?)
+        };
+        let find = |name: &Path| match Self::is_file(name) {
+            true => read(name).with_context(|| name.display().to_string()),
+            false => Ok(Profile::named(&name.to_string_lossy())?.clone()),
+        };
+        self.profile.as_deref().map(find).transpose()
     }
 
     pub fn options(&self) -> Result<Options> {
-        let profile = self.profile()?.map(|profile| profile.device.clone());
+        let profile = self.profile()?.map(|profile| profile.device);
         Ok(Options { profile, memory: self.memory.map(|size| size.as_u64()), trace: false })
     }
 
     pub fn engine(&self) -> Result<Engine> {
         let options = self.options()?;
-        self.backend().map_or_else(|| Ok(Engine::auto(&options)), |kind| Engine::open(kind, &options))
+        Ok(self.backend().map_or_else(|| Ok(Engine::auto(&options)), |kind| Engine::open(kind, &options))?)
     }
 }

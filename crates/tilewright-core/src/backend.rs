@@ -57,6 +57,11 @@ pub trait Backend: Send + Sync {
     /// The limits it plans for and enforces; `None` on the CPU.
     fn device(&self) -> Option<&Device>;
 
+    /// The name and version of a GPU's driver.
+    fn driver(&self) -> Option<&str> {
+        None
+    }
+
     /// Copies 4-byte words into its memory. [`Buffer::upload`] is the typed form.
     fn store(&self, bytes: &[u8]) -> Result<Arc<dyn Storage>>;
 

@@ -29,7 +29,15 @@ pub enum Error {
     Device {
         /// The backend that was running.
         backend: BackendKind,
-        /// What the driver said, and whether it can be used again.
+        /// What the driver said. The next call may work.
+        reason: String,
+    },
+    /// The driver has given up on the device, with its buffers and all that was prepared on it.
+    #[error("the {backend} device is lost: {reason}")]
+    Lost {
+        /// The backend that was running.
+        backend: BackendKind,
+        /// What the driver said, and how to get the device back.
         reason: String,
     },
 }
@@ -74,6 +82,8 @@ pub enum Limit {
     Buffer,
     /// Bytes of the memory budget.
     Memory,
+    /// Bytes that the device could give, when other programs hold the rest.
+    Free,
     /// Turns of one unit's loops, or operations in one launch.
     Turns,
 }
@@ -90,6 +100,7 @@ impl Limit {
     fn remedy(self) -> &'static str {
         match self {
             Self::Memory => "raise the memory budget or make the job smaller",
+            Self::Free => "stop other programs that use the device, or use the cpu backend",
             Self::Buffer => "pass host slices, which are streamed in pieces",
             _ => "use a larger device or the cpu backend",
         }
@@ -106,6 +117,7 @@ impl fmt::Display for Limit {
             Self::Binding => "bytes in one binding",
             Self::Buffer => "bytes in one buffer",
             Self::Memory => "bytes of memory",
+            Self::Free => "bytes of free memory",
             Self::Turns => "steps of work",
         })
     }

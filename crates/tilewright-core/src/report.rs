@@ -91,12 +91,22 @@ impl Report {
         }
     }
 
-    /// Counts in the times, launches and memory of a `later` call on the same backend.
+    /// Counts in the times, launches, memory and notes of a `later` call. If that ran elsewhere, as it does once
+    /// a device is lost, its adapter and variant stand.
     pub fn absorb(&mut self, later: &Self) {
+        if self.adapter != later.adapter {
+            self.notes.push(format!("it began with {}", self.adapter));
+            (self.adapter, self.variant) = (later.adapter.clone(), later.variant);
+        }
         self.seconds += later.seconds;
         self.compile_seconds += later.compile_seconds;
         self.transfer_seconds += later.transfer_seconds;
         self.launches += later.launches;
+        for note in &later.notes {
+            if !self.notes.contains(note) {
+                self.notes.push(note.clone());
+            }
+        }
         self.peak_bytes = self.peak_bytes.max(later.peak_bytes);
     }
 }

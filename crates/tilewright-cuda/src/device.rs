@@ -18,12 +18,12 @@ pub struct Found {
     pub free_bytes: u64,
 }
 
-pub fn find() -> Result<Found, String> {
+pub fn find(number: usize) -> Result<Found, String> {
     // SAFETY: this only loads the driver's library. cudarc panics at any call if that is missing.
     if !unsafe { sys::is_culib_present() } {
-        return Err("no NVIDIA driver is installed".into());
+        return Err("no NVIDIA driver is installed; with an NVIDIA card, install its driver".into());
     }
-    CudaContext::new(0).and_then(describe).map_err(|error| explain(&error))
+    CudaContext::new(number).and_then(describe).map_err(|error| explain(&error))
 }
 
 fn describe(context: Arc<CudaContext>) -> Result<Found, DriverError> {

@@ -12,7 +12,7 @@ use std::{
         atomic::{AtomicU32, Ordering},
     },
 };
-use tilewright_core::{Error, Kernel, Result, fit::Grid};
+use tilewright_core::{BackendKind, Error, Kernel, Result, fit::Grid};
 use tilewright_kernels::{Driver, MAILBOX, Order, Region, STAGE_BYTES};
 
 /// The driver of an open CUDA device.
@@ -56,20 +56,22 @@ pub(crate) fn explain(error: &DriverError) -> String {
 
 fn check<T>(result: Result<T, DriverError>) -> Result<T> {
     use sys::CUresult::*;
-    result.map_err(|error| -> Error {
-        let lost = matches!(
-            error.0,
-            CUDA_ERROR_ILLEGAL_ADDRESS
-                | CUDA_ERROR_ILLEGAL_INSTRUCTION
-                | CUDA_ERROR_MISALIGNED_ADDRESS
-                | CUDA_ERROR_LAUNCH_FAILED
-                | CUDA_ERROR_LAUNCH_TIMEOUT
-                | CUDA_ERROR_ECC_UNCORRECTABLE
-        );
-        failed(
-            explain(&error)
-                + if lost { "; CUDA is lost to this process, which must restart to use it" } else { "" },
-        )
+    result.map_err(|error| match error.0 {
+        // After these, every call on the context fails.
+        CUDA_ERROR_ILLEGAL_ADDRESS
+        | CUDA_ERROR_ILLEGAL_INSTRUCTION
+        | CUDA_ERROR_MISALIGNED_ADDRESS
+        | CUDA_ERROR_INVALID_ADDRESS_SPACE
+        | CUDA_ERROR_INVALID_PC
+        | CUDA_ERROR_HARDWARE_STACK_ERROR
+        | CUDA_ERROR_ASSERT
+        | CUDA_ERROR_LAUNCH_FAILED
+        | CUDA_ERROR_LAUNCH_TIMEOUT
+        | CUDA_ERROR_ECC_UNCORRECTABLE => Error::Lost {
+            backend: BackendKind::Cuda,
+            reason: explain(&error) + "; this process must restart to use CUDA again",
+        },
+        _ => failed(explain(&error)),
     })
 }
 
@@ -149,10 +151,18 @@ impl Driver for Cuda {
         check(self.context.bind_to_thread())
     }
 
-    fn allocate(&mut self, bytes: u64) -> Result<Memory> {
+    fn allocate(&mut self, bytes: u64) -> Result<Option<Memory>> {
         // SAFETY: the memory is only ever read by the device.
-        let address = check(unsafe { raw::malloc_sync(bytes as usize) })?;
-        Ok(Memory { address, on_host: false, context: self.context.clone() })
+        match unsafe { raw::malloc_sync(bytes as usize) } {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
+            address => {
+                Ok(Some(Memory { address: check(address)?, on_host: false, context: self.context.clone() }))
+            }
+        }
+    }
+
+    fn reserved_bytes(&mut self) -> Option<u64> {
+        self.context.mem_get_info().ok().map(|(free, total)| (total - free) as u64)
     }
 
     fn alarm(&self) -> Option<Arc<Memory>> {

@@ -27,16 +27,30 @@ pub use driver::Cuda;
 pub use tilewright_core;
 
 use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result};
-use tilewright_kernels::Gpu;
+use tilewright_kernels::{Connection, Gpu};
 
 /// Opens the first CUDA device; `CUDA_VISIBLE_DEVICES` chooses which that is.
 pub fn open(options: &Options) -> Result<Gpu<Cuda>> {
-    let found = device::find().map_err(unavailable)?;
-    toolkit::Toolkit::get()?.check(found.architecture, found.driver_version).map_err(unavailable)?;
+    Ok(connect(0, options)?.open(options))
+}
+
+/// The driver of the device with this `number` among the [`adapters`].
+pub fn connect(number: usize, options: &Options) -> Result<Connection<Cuda>> {
+    let (found, toolkit) = (device::find(number).map_err(unavailable)?, toolkit::Toolkit::get()?);
+    let (architecture, driver, (major, minor)) = (found.architecture, found.driver_version, toolkit.version);
+    toolkit.check(architecture, driver).map_err(unavailable)?;
+    let version =
+        format!("CUDA {}.{}, NVRTC {major}.{minor}, sm_{architecture}", driver / 1000, driver % 1000 / 10);
     let (adapter, device) = Adapter::of_gpu(BackendKind::Cuda, true, found.device, options);
-    let driver = Cuda::new(found.context, found.architecture)?;
     // The driver needs some of the free memory for the kernels themselves.
-    Ok(Gpu::new(driver, adapter, device, found.free_bytes / 16 * 15, options))
+    let free_bytes = found.free_bytes / 16 * 15;
+    Ok(Connection { driver: Cuda::new(found.context, architecture)?, version, adapter, device, free_bytes })
+}
+
+/// Every device that CUDA shows, in its order.
+pub fn adapters(options: &Options) -> Vec<(Adapter, Device)> {
+    let found = (0..).map_while(|number| device::find(number).ok());
+    found.map(|found| Adapter::of_gpu(BackendKind::Cuda, true, found.device, options)).collect()
 }
 
 /// Every kernel variant that this backend can launch on `device`.

@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError, mpsc},
     time::{Duration, Instant},
 };
-use tilewright_core::{Device, Kernel, Result, fit::Grid};
+use tilewright_core::{BackendKind, Device, Error, Kernel, Result, fit::Grid};
 use tilewright_kernels::{Driver, Order, Region, STAGE_BYTES, STAGES};
 use wgpu::{Buffer, BufferUsages, MapMode, SubmissionIndex};
 
@@ -68,7 +68,9 @@ impl Wgpu {
         };
         let required_features =
             if planned.capabilities.planes { wgpu::Features::SUBGROUP } else { wgpu::Features::empty() };
-        let memory_hints = wgpu::MemoryHints::MemoryUsage;
+        // Small buffers share blocks of the least size that wgpu allows, so little is reserved and not used.
+        let memory_hints =
+            wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: 4 << 20..4 << 20 };
         let descriptor =
             wgpu::DeviceDescriptor { required_features, required_limits, memory_hints, ..Default::default() };
         let (device, queue) =
@@ -103,9 +105,11 @@ impl Wgpu {
     /// Returns the first error since the last check.
     fn check(&self) -> Result<()> {
         let mut faults = self.faults.lock().unwrap_or_else(PoisonError::into_inner);
-        let lost =
-            faults.lost.as_ref().map(|why| format!("the device is lost and must be opened again: {why}"));
-        lost.or(faults.first.take()).map_or(Ok(()), |reason| Err(failed(reason)))
+        let lost = |why| Error::Lost {
+            backend: BackendKind::Wgpu,
+            reason: format!("{why}; open the backend again to use it"),
+        };
+        faults.lost.as_ref().map(lost).or(faults.first.take().map(failed)).map_or(Ok(()), Err)
     }
 
     fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
@@ -170,13 +174,19 @@ impl Driver for Wgpu {
         self.check()
     }
 
-    fn allocate(&mut self, bytes: u64) -> Result<Buffer> {
+    fn allocate(&mut self, bytes: u64) -> Result<Option<Buffer>> {
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let buffer = create_buffer(
             &self.device,
             bytes,
             BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
         );
-        self.check().map(|()| buffer)
+        let full = block_on(scope.pop()).is_some();
+        self.check().map(|()| (!full).then_some(buffer))
+    }
+
+    fn reserved_bytes(&mut self) -> Option<u64> {
+        self.device.generate_allocator_report().map(|report| report.total_reserved_bytes)
     }
 
     fn compile(&mut self, kernel: &Kernel) -> Result<Program> {

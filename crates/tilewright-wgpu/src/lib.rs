@@ -22,17 +22,25 @@ pub use driver::Wgpu;
 pub use tilewright_core;
 
 use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result};
-use tilewright_kernels::Gpu;
+use tilewright_kernels::{Connection, Gpu};
 
 /// Opens the best adapter: a discrete GPU, an integrated one, or software, in that order.
 pub fn open(options: &Options) -> Result<Gpu<Wgpu>> {
-    let Some(found) = adapter::find().into_iter().next() else {
+    Ok(connect(0, options)?.open(options))
+}
+
+/// The driver of the adapter with this `number` among the [`adapters`].
+pub fn connect(number: usize, options: &Options) -> Result<Connection<Wgpu>> {
+    let Some(found) = adapter::find().into_iter().nth(number) else {
         return Err(unavailable(
-            "no Vulkan, Metal or DirectX 12 adapter with compute shaders was found".into(),
+            "no Vulkan, Metal or DirectX 12 adapter with compute shaders was found; install your GPU's \
+             driver, and on Linux the Vulkan loader (libvulkan1)"
+                .into(),
         ));
     };
-    let (adapter, device) = adapter::describe(&found, options);
-    Ok(Gpu::new(Wgpu::new(&found, &device)?, adapter, device, u64::MAX, options))
+    let ((adapter, device), info) = (adapter::describe(&found, options), found.get_info());
+    let version = format!("{:?}, {} {}", info.backend, info.driver, info.driver_info);
+    Ok(Connection { driver: Wgpu::new(&found, &device)?, version, adapter, device, free_bytes: u64::MAX })
 }
 
 /// Every adapter, in order of preference, without opening any.

@@ -1,38 +1,69 @@
 //! The choice of a backend for each job.
 
-use crate::open;
 use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
     time::Instant,
 };
-use tilewright_core::{Backend, Error, Options, Report, Result};
+use tilewright_core::{Backend, BackendKind, Error, Options, Report, Result};
+
+/// Opens a GPU backend.
+pub(crate) type Opener = dyn Fn(BackendKind) -> Result<Arc<dyn Backend>> + Send + Sync;
 
 /// The backends that `auto` chooses between.
 pub(crate) struct Auto {
-    options: Options,
+    open: Box<Opener>,
+    gpus: [Candidate; 2],
     cpu: Arc<dyn Backend>,
-    gpu: OnceLock<open::Search>,
+}
+
+/// A GPU backend, opened when it is first wanted.
+struct Candidate {
+    kind: BackendKind,
+    /// The backend, or why it is of no use.
+    opened: OnceLock<Result<Arc<dyn Backend>, String>>,
+    /// Why it no longer is.
+    lost: OnceLock<String>,
 }
 
 impl Auto {
-    pub(crate) fn new(options: &Options) -> Self {
-        Self {
-            options: options.clone(),
-            cpu: Arc::new(tilewright_cpu::Cpu::open(options)),
-            gpu: OnceLock::new(),
-        }
+    pub(crate) fn new(options: &Options, open: Box<Opener>) -> Self {
+        let candidate = |kind| Candidate { kind, opened: OnceLock::new(), lost: OnceLock::new() };
+        let gpus = [BackendKind::Cuda, BackendKind::Wgpu].map(candidate);
+        Self { open, gpus, cpu: Arc::new(tilewright_cpu::Cpu::open(options)) }
     }
 
-    /// The GPU, or else the CPU, and why no earlier backend was taken.
+    /// The first hardware GPU that works, or else the CPU, and why no earlier backend was taken.
     pub(crate) fn preferred(&self) -> (&dyn Backend, Vec<String>) {
-        let open::Search { gpu, reasons } = self.gpu.get_or_init(|| open::first_gpu(&self.options));
-        (
-            &**gpu.as_ref().unwrap_or(&self.cpu),
-            reasons.iter().map(|reason| format!("auto: {reason}")).collect(),
-        )
+        let mut notes = Vec::new();
+        for Candidate { kind, opened, lost } in &self.gpus {
+            let opened = opened.get_or_init(|| match (self.open)(*kind) {
+                Ok(gpu) if gpu.adapter().hardware => Ok(gpu),
+                Ok(software) => {
+                    Err(format!("{kind} has only {}, which is software", software.adapter().name))
+                }
+                Err(error) => Err(error.to_string()),
+            });
+            match (opened, lost.get()) {
+                (Ok(gpu), None) => return (&**gpu, notes),
+                (Err(reason), _) | (_, Some(reason)) => notes.push(format!("auto: {reason}")),
+            }
+        }
+        (&*self.cpu, notes)
     }
 
-    /// Runs `job` on the preferred backend, or on the CPU if it is `too_small` or the GPU refuses it.
+    /// Runs `job` on the preferred backend, and passes that over from now on if its device is lost.
+    pub(crate) fn attempt<T>(&self, job: impl FnOnce(&dyn Backend) -> Result<T>) -> (Result<T>, Vec<String>) {
+        let (backend, notes) = self.preferred();
+        let result = job(backend);
+        if let Err(error @ Error::Lost { .. }) = &result {
+            let own = self.gpus.iter().filter(|gpu| gpu.kind == backend.adapter().backend);
+            own.for_each(|gpu| drop(gpu.lost.set(error.to_string())));
+        }
+        (result, notes)
+    }
+
+    /// Runs `job` on the preferred backend, or on the next if that is lost, or on the CPU if it is
+    /// `too_small` or a GPU refuses it.
     pub(crate) fn run<T>(
         &self,
         too_small: Option<String>,
@@ -41,14 +72,18 @@ impl Auto {
         if let Some(reason) = too_small {
             return Ok((job(&*self.cpu)?, vec![format!("auto: {reason}")]));
         }
-        let (backend, mut notes) = self.preferred();
-        match job(backend) {
-            Err(Error::Refused(refusal)) if backend.adapter().hardware => {
-                notes.push(format!("auto: the GPU refused: {refusal}"));
-                Ok((job(&*self.cpu)?, notes))
+        for _ in &self.gpus {
+            match self.attempt(&mut job) {
+                (Err(Error::Lost { .. }), _) => {}
+                // There is a note for each GPU that was passed over.
+                (Err(Error::Refused(refusal)), mut notes) if notes.len() < self.gpus.len() => {
+                    notes.push(format!("auto: the GPU refused: {refusal}"));
+                    return Ok((job(&*self.cpu)?, notes));
+                }
+                (result, notes) => return Ok((result?, notes)),
             }
-            result => Ok((result?, notes)),
         }
+        Ok((job(&*self.cpu)?, self.preferred().1))
     }
 
     /// As [`run`](Self::run), with the reasons for the choice in the answer's `report`.
@@ -68,8 +103,8 @@ impl Auto {
         report: fn(&mut T) -> &mut Report,
     ) -> Result<T> {
         let run = || {
-            let (backend, notes) = self.preferred();
-            Ok((job(backend)?, notes))
+            let (result, notes) = self.attempt(job);
+            Ok((result?, notes))
         };
         explained(run, report)
     }
@@ -87,8 +122,8 @@ fn explained<T>(
     Ok(answer)
 }
 
-/// Something prepared on the CPU, on the GPU, or on both, each when it is first needed.
-pub(crate) struct Prepared<T: ?Sized>([Mutex<Option<Arc<T>>>; 2]);
+/// Something prepared on each backend when it is first needed there.
+pub(crate) struct Prepared<T: ?Sized>([Mutex<Option<Arc<T>>>; 3]);
 
 impl<T: ?Sized> Prepared<T> {
     pub(crate) fn new() -> Self {
@@ -100,7 +135,7 @@ impl<T: ?Sized> Prepared<T> {
         backend: &dyn Backend,
         prepare: impl FnOnce() -> Result<Box<T>>,
     ) -> Result<Arc<T>> {
-        let slot = &self.0[usize::from(backend.adapter().hardware)];
+        let slot = &self.0[backend.adapter().backend as usize];
         let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(match &*slot {
             Some(prepared) => prepared.clone(),

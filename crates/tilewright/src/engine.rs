@@ -38,12 +38,26 @@ impl Engine {
     /// Tries CUDA, then a hardware wgpu adapter, then the CPU, and keeps small jobs on the CPU.
     /// Each report says why. No GPU is opened until a job needs one.
     pub fn auto(options: &Options) -> Self {
-        Self(Selection::Auto(Arc::new(Auto::new(options))))
+        let own = options.clone();
+        Self::auto_with(options, move |kind| open::open(kind, 0, &own))
+    }
+
+    /// The same, where `open` gives the CUDA and the wgpu backend, each when it is first wanted.
+    pub fn auto_with(
+        options: &Options,
+        open: impl Fn(BackendKind) -> Result<Arc<dyn Backend>> + Send + Sync + 'static,
+    ) -> Self {
+        Self(Selection::Auto(Arc::new(Auto::new(options, Box::new(open)))))
     }
 
     /// Opens one backend, which runs every job or returns an error.
     pub fn open(kind: BackendKind, options: &Options) -> Result<Self> {
-        Ok(Self(Selection::Named(open::open(kind, options)?)))
+        Self::open_nth(kind, 0, options)
+    }
+
+    /// The same for the device with this `number` among those that [`devices`](crate::devices) lists.
+    pub fn open_nth(kind: BackendKind, number: usize, options: &Options) -> Result<Self> {
+        open::open(kind, number, options).map(Self::from)
     }
 
     /// Copies `values` to the backend that runs jobs on buffers: under `auto`, the GPU if there is one.
@@ -144,6 +158,12 @@ impl Engine {
     }
 }
 
+impl From<Arc<dyn Backend>> for Engine {
+    fn from(backend: Arc<dyn Backend>) -> Self {
+        Self(Selection::Named(backend))
+    }
+}
+
 impl Backend for Engine {
     fn adapter(&self) -> &Adapter {
         self.preferred().adapter()
@@ -154,7 +174,14 @@ impl Backend for Engine {
     }
 
     fn store(&self, bytes: &[u8]) -> Result<Arc<dyn Storage>> {
-        self.preferred().store(bytes)
+        match &self.0 {
+            Selection::Named(backend) => backend.store(bytes),
+            Selection::Auto(auto) => auto.attempt(|backend| backend.store(bytes)).0,
+        }
+    }
+
+    fn driver(&self) -> Option<&str> {
+        self.preferred().driver()
     }
 
     fn plan_route(&self, shape: &RouteShape) -> Result<RoutePlan> {

@@ -36,9 +36,11 @@ pub struct GpuComparer<'a, D: Driver> {
 impl<'a, D: Driver> GpuComparer<'a, D> {
     pub fn new(gpu: &Gpu<D>, records: &'a Records) -> Result<Self> {
         let (mut call, shape) = (Call::begin(gpu)?, records.shape(Pairs::Indexed(0)));
-        let mut sheet = None;
-        if let Some(bytes) = GpuComparePlan::whole_sheet_bytes(&shape, gpu.limits(), gpu.available_bytes())? {
-            let block = sheet.insert(call.allocate(&[bytes], false)?.remove(0));
+        let sheet = call.fitted(|call| {
+            let bytes = GpuComparePlan::whole_sheet_bytes(&shape, gpu.limits(), gpu.available_bytes())?;
+            bytes.map(|bytes| Ok(call.allocate(&[bytes], false)?.remove(0))).transpose()
+        })?;
+        if let Some(block) = &sheet {
             let words = aside(|| sheet::by_record(records, records.len(), |record| record as u32));
             call.upload(block.region(), bytemuck::cast_slice(&words))?;
             call.wait()?;
@@ -65,8 +67,8 @@ impl<'a, D: Driver> GpuComparer<'a, D> {
     ) -> Result<Run<'b, D>> {
         let (shape, sheet) =
             (self.records.shape(Pairs::Indexed(pairs)), self.sheet.as_ref().map(Block::region));
-        let budget = self.gpu.available_bytes() + sheet.map_or(0, |sheet| sheet.bytes);
-        let plan = GpuComparePlan::with_sheet(&shape, sheet.is_some(), self.gpu.limits(), budget)?;
+        let budget = || self.gpu.available_bytes() + sheet.map_or(0, |sheet| sheet.bytes);
+        let plan = || GpuComparePlan::with_sheet(&shape, sheet.is_some(), self.gpu.limits(), budget());
         Run::new(call, plan, source, sheet, want.weights(self.records.fields())?.as_ref())
     }
 

@@ -35,9 +35,14 @@ pub fn compare_all<D: Driver>(
     let start = Instant::now();
     let (findings, pairing) = (Findings::new(records, request)?, Pairing::new(records, request.blocks)?);
     let mut call = Call::begin(gpu)?;
-    let plan =
-        GpuComparePlan::new(&records.shape(request.pairs(&pairing)), gpu.limits(), gpu.available_bytes())?;
-    let buffers = Workspace::new(&mut call, plan.allocations(), true)?;
+    let (buffers, plan) = call.fitted(|call| {
+        let plan = GpuComparePlan::new(
+            &records.shape(request.pairs(&pairing)),
+            gpu.limits(),
+            gpu.available_bytes(),
+        )?;
+        Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+    })?;
     let (plan, pairing, buffers) = (&plan, &pairing, &buffers);
     let most_slots = if request.histogram { plan.scratch_words / (plan.shape.key_words() + 1) } else { 0 };
     let slots = most_slots.min(FIRST_SLOTS);

@@ -33,11 +33,16 @@ pub struct Run<'a, D: Driver> {
 impl<'a, D: Driver> Run<'a, D> {
     pub fn new(
         mut call: Call<'a, D>,
-        plan: GpuComparePlan,
+        plan: impl Fn() -> Result<GpuComparePlan>,
         source: Source<'a>,
         sheet: Option<Region<'a, D::Memory>>,
         weights: Option<&FixedWeights>,
     ) -> Result<Self> {
+        let (buffers, plan) = call.fitted(|call| {
+            let plan = plan()?;
+            let slots = plan.allocations().filter(|(slot, _)| *slot != Slot::Sheet || sheet.is_none());
+            Ok((Workspace::new(call, slots, true)?, plan))
+        })?;
         let (fields, [right_start, lefts, rights]): (&[Field], _) = match source {
             Source::Batch(batch) => (batch.fields(), [0; 3]),
             Source::Host(records, _) if sheet.is_none() => {
@@ -48,8 +53,6 @@ impl<'a, D: Driver> Run<'a, D> {
                 (records.fields(), [records.right_start() as usize, left, right.unwrap_or(left)])
             }
         };
-        let slots = plan.allocations().filter(|(slot, _)| *slot != Slot::Sheet || sheet.is_none());
-        let buffers = Workspace::new(&mut call, slots, true)?;
         if plan.batches.count() > 0 {
             call.upload(
                 buffers.get(Slot::Book, 0),
@@ -166,7 +169,7 @@ impl<D: Driver> Pipeline for Batched<'_, D> {
 
 pub fn compare_streamed<D: Driver>(gpu: &Gpu<D>, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
     let (start, weights, call) = (Instant::now(), want.weights(batch.fields())?, Call::begin(gpu)?);
-    let plan = GpuComparePlan::new(&batch.shape(), gpu.limits(), gpu.available_bytes())?;
+    let plan = || GpuComparePlan::new(&batch.shape(), gpu.limits(), gpu.available_bytes());
     let mut answer = Run::new(call, plan, Source::Batch(batch), None, weights.as_ref())?.on_host()?;
     tilewright_cpu::finish_long(batch.fields(), batch.long(), weights.as_ref(), &mut answer);
     if !batch.long().is_empty() {

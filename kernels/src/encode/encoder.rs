@@ -79,14 +79,16 @@ impl<D: Driver> GpuEncoder<D> {
         outputs: impl FnOnce(&mut Call<'_, D>, &mut Workspace<Slot, D>) -> Result<T>,
     ) -> Result<Encoded<T>> {
         let mut call = Call::begin(&self.gpu)?;
-        let budget = self.gpu.available_bytes()
-            + self.shards.bytes()
-            + self.spans.as_ref().map_or(0, GpuRouter::held_bytes);
-        let plan = GpuEncodePlan::new(rows, &self.book, location, self.gpu.limits(), budget)?;
-        if let Some(spans) = &self.spans {
-            spans.make_room(plan.own_bytes() - self.shards.bytes());
-        }
-        let mut buffers = Workspace::new(&mut call, plan.allocations(), true)?;
+        let (mut buffers, plan) = call.fitted(|call| {
+            let budget = self.gpu.available_bytes()
+                + self.shards.bytes()
+                + self.spans.as_ref().map_or(0, GpuRouter::held_bytes);
+            let plan = GpuEncodePlan::new(rows, &self.book, location, self.gpu.limits(), budget)?;
+            if let Some(spans) = &self.spans {
+                spans.make_room(plan.own_bytes() - self.shards.bytes());
+            }
+            Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+        })?;
         if rows > 0 {
             // Lists are written by atomic exchanges, which read what was there.
             call.clear(buffers.get(Slot::Lists, 0))?;

@@ -4,10 +4,10 @@ use super::{
     run::{Ends, walk},
     table::table,
 };
-use crate::host::{Block, Call, Driver, Gpu, aside};
+use crate::host::{Block, Call, Driver, Gpu, Workspace, aside};
 use std::{sync::Mutex, time::Instant};
 use tilewright_core::{
-    Backend, Buffer, Limit, Report, Result,
+    Backend, Buffer, Error, Limit, Refusal, Report, Result,
     fft::{
         Complex32, FftJob, FftPlan, FftShape, GpuFftPlan, Recipe, Slot, StreamedFftPlan, Transformed,
         Transformer,
@@ -18,6 +18,7 @@ use tilewright_cpu::fft::{Factors, stream};
 
 pub struct GpuTransformer<D: Driver> {
     gpu: Gpu<D>,
+    job: FftJob,
     recipe: Recipe,
     /// The table of each chain.
     tables: Vec<Block<D::Memory>>,
@@ -25,10 +26,24 @@ pub struct GpuTransformer<D: Driver> {
     factors: Vec<Factors>,
 }
 
+/// A budget that streams the signal which did not fit, if `error` is a lack of memory.
+fn smaller(error: Error) -> Result<u64> {
+    match error {
+        Error::Refused(Refusal { limit: Limit::Free, needed, .. }) => Ok(needed / 8),
+        Error::Refused(Refusal { limit: Limit::Memory, available, .. }) => Ok(available),
+        _ => Err(error),
+    }
+}
+
 impl<D: Driver> GpuTransformer<D> {
     pub fn new(gpu: &Gpu<D>, job: &FftJob) -> Result<Self> {
         job.validate()?;
-        let recipe = Recipe::new(job.shape(), gpu.limits(), gpu.available_bytes())?;
+        Self::within(gpu, job, gpu.available_bytes())
+            .or_else(|error| Self::within(gpu, job, smaller(error.clone())?).or(Err(error)))
+    }
+
+    fn within(gpu: &Gpu<D>, job: &FftJob, budget: u64) -> Result<Self> {
+        let recipe = Recipe::new(job.shape(), gpu.limits(), budget)?;
         let on_host = if recipe.streamed { job.shape().smooth_sweeps() } else { Vec::new() };
         let factors = aside(|| on_host.iter().map(|sweep| Factors::new(job, sweep)).collect::<Result<_>>())?;
         let values: Vec<_> =
@@ -40,7 +55,7 @@ impl<D: Driver> GpuTransformer<D> {
             call.upload(table.region(), bytemuck::cast_slice(values))?;
         }
         call.wait()?;
-        Ok(Self { gpu: gpu.clone(), recipe, tables, factors })
+        Ok(Self { gpu: gpu.clone(), job: job.clone(), recipe, tables, factors })
     }
 
     fn budget(&self) -> u64 {
@@ -56,13 +71,16 @@ impl<D: Driver> GpuTransformer<D> {
         &self,
         (index, batch): (usize, usize),
         ends: Ends<'_, D>,
-        keep: impl FnOnce(&mut crate::host::Workspace<Slot, D>, &mut Call<'_, D>) -> Result<T>,
+        keep: impl FnOnce(&mut Workspace<Slot, D>, &mut Call<'_, D>) -> Result<T>,
     ) -> Result<Transformed<T>> {
         let (mut call, chain) = (Call::begin(&self.gpu)?, &self.recipe.chains[index].1);
         let location = if let Ends::Host { .. } = ends { Location::Host } else { Location::Device };
-        let budget = self.gpu.available_bytes() + chain.table_bytes();
-        let plan = GpuFftPlan::new(chain, batch, location, self.gpu.limits(), budget)?;
-        let mut buffers = walk(&mut call, &plan, self.tables[index].region(), ends)?;
+        let (mut buffers, plan) = call.fitted(|call| {
+            let budget = self.gpu.available_bytes() + chain.table_bytes();
+            let plan = GpuFftPlan::new(chain, batch, location, self.gpu.limits(), budget)?;
+            Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+        })?;
+        walk(&mut call, &plan, self.tables[index].region(), &buffers, ends)?;
         let report = call.report(plan.variant().0, buffers.bytes() + self.recipe.table_bytes())?;
         Ok(Transformed { values: keep(&mut buffers, &mut call)?, plan: FftPlan::Gpu(Box::new(plan)), report })
     }
@@ -109,7 +127,21 @@ impl<D: Driver> Transformer for GpuTransformer<D> {
         {
             return self.stream(plan, input, output);
         }
-        self.run((0, batch), Ends::Host { input, output }, |_, _| Ok(()))
+        self.run((0, batch), Ends::Host { input, output }, |_, _| Ok(())).or_else(|error| {
+            let budget = smaller(error.clone())?.min(self.gpu.available_bytes());
+            let Some(streamed) =
+                Self::within(&self.gpu, &self.job, budget).ok().filter(|other| other.recipe.streamed)
+            else {
+                return Err(error);
+            };
+            let mut answer = streamed.words_into(input, output)?;
+            answer
+                .report
+                .notes
+                .push("memory was taken since the job was prepared, so it was planned again".into());
+            answer.report.peak_bytes += self.recipe.table_bytes();
+            Ok(answer)
+        })
     }
 
     fn words_resident(&self, input: &Buffer<f32>) -> Result<Transformed<Buffer<f32>>> {

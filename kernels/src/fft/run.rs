@@ -26,27 +26,24 @@ struct Walk<'a, 'b, D: Driver> {
     ends: Ends<'a, D>,
 }
 
-/// Runs `plan`, and returns the buffers that it took.
+/// Runs `plan` to its end.
 pub fn walk<D: Driver>(
     call: &mut Call<'_, D>,
     plan: &GpuFftPlan,
     table: Region<'_, D::Memory>,
+    buffers: &Workspace<Slot, D>,
     ends: Ends<'_, D>,
-) -> Result<Workspace<Slot, D>> {
-    let buffers = Workspace::new(call, plan.allocations(), true)?;
-    let (mut walk, steps) = (Walk { call, plan, table, buffers: &buffers, ends }, plan.cut.count());
-    let walked = if plan.overlapped {
-        overlap(&mut walk, steps)
-    } else {
-        (0..steps).try_for_each(|step| {
-            walk.upload(step)?;
-            walk.launch(step)?;
-            walk.settle(step)?;
-            walk.download(step)
-        })
-    };
-    // The buffers must outlive the launches.
-    walked.and(call.wait()).map(|()| buffers)
+) -> Result<()> {
+    let (mut walk, steps) = (Walk { call, plan, table, buffers, ends }, plan.cut.count());
+    if plan.overlapped {
+        return overlap(&mut walk, steps);
+    }
+    (0..steps).try_for_each(|step| {
+        walk.upload(step)?;
+        walk.launch(step)?;
+        walk.settle(step)?;
+        walk.download(step)
+    })
 }
 
 /// The scalars of pass number `index`, whose input and output start at these `words` of their arrays.

@@ -3,7 +3,6 @@
 use super::{Block, Driver, Gpu, MAILBOX, Queue, Region, Shared};
 use crate::{Scalars, define::argument_block};
 use std::{
-    collections::hash_map::Entry,
     sync::{MutexGuard, PoisonError},
     time::Instant,
 };
@@ -37,7 +36,33 @@ impl<'a, D: Driver> Call<'a, D> {
 
     /// One block of each size. `reusable` blocks serve a later call once they are dropped.
     pub fn allocate(&mut self, sizes: &[u64], reusable: bool) -> Result<Vec<Block<D::Memory>>> {
+        let largest = sizes.iter().copied().max().unwrap_or(0);
+        Limit::Buffer.check("an array", largest, self.gpu.device.max_buffer_bytes)?;
         self.gpu.ledger.take(&mut self.queue.driver, sizes, reusable)
+    }
+
+    /// Runs `attempt`, which plans for the available memory and allocates. While the device has less than
+    /// that to give, it is run again with less.
+    pub fn fitted<T>(&mut self, mut attempt: impl FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        let mut shortage = None;
+        loop {
+            let before = self.gpu.ledger.shortened().unwrap_or(u64::MAX);
+            let refusal = match attempt(self) {
+                Err(Error::Refused(refusal)) => refusal,
+                result => return result,
+            };
+            let again = match refusal.limit {
+                Limit::Free => {
+                    shortage = Some(refusal);
+                    self.gpu.ledger.shortened() < Some(before)
+                }
+                Limit::Memory => self.gpu.ledger.lengthen(refusal.needed.saturating_sub(refusal.available)),
+                _ => false,
+            };
+            if !again {
+                return Err(shortage.unwrap_or(refusal).into());
+            }
+        }
     }
 
     /// Queues a launch after checking it against the device's limits, which a profile may have
@@ -69,15 +94,10 @@ impl<'a, D: Driver> Call<'a, D> {
         })?;
 
         let Queue { programs, driver, .. } = &mut *self.queue;
-        let program = match programs.entry(*kernel) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => {
-                let start = Instant::now();
-                let program = driver.compile(kernel)?;
-                self.report.compile_seconds += start.elapsed().as_secs_f64();
-                new.insert(program)
-            }
-        };
+        let program = programs.try_get_or_insert(*kernel, || {
+            let start = Instant::now();
+            driver.compile(kernel).inspect(|_| self.report.compile_seconds += start.elapsed().as_secs_f64())
+        })?;
         let traced = self.gpu.trace.then(|| driver.wait().map(|()| Instant::now())).transpose()?;
         self.busy = true;
         // SAFETY: the caller vouches for the bounds.
@@ -149,7 +169,14 @@ impl<'a, D: Driver> Call<'a, D> {
     /// The report, once the device has finished without error.
     pub fn report(&mut self, variant: &'static str, peak_bytes: u64) -> Result<Report> {
         self.wait()?;
-        Ok(Report { variant, peak_bytes, seconds: self.start.elapsed().as_secs_f64(), ..self.report.clone() })
+        let replanned = |bytes| {
+            format!(
+                "other programs hold memory on the device, so the job was planned again within {bytes} bytes"
+            )
+        };
+        let (notes, seconds) =
+            (Vec::from_iter(self.gpu.ledger.shortened().map(replanned)), self.start.elapsed().as_secs_f64());
+        Ok(Report { variant, peak_bytes, seconds, notes, ..self.report.clone() })
     }
 }
 
@@ -157,5 +184,6 @@ impl<D: Driver> Drop for Call<'_, D> {
     /// A call that ends in an error drains the queue, so that the next call starts clean.
     fn drop(&mut self) {
         self.wait().ok();
+        self.gpu.ledger.restore();
     }
 }

@@ -67,8 +67,16 @@ pub trait Driver: Send + 'static {
     /// Readies the calling thread for a series of calls.
     fn enter(&mut self) -> Result<()>;
 
-    /// Allocates `bytes` bytes, which may hold anything.
-    fn allocate(&mut self, bytes: u64) -> Result<Self::Memory>;
+    /// Allocates `bytes` bytes, which may hold anything; `None` if the device has no room for them.
+    fn allocate(&mut self, bytes: u64) -> Result<Option<Self::Memory>>;
+
+    /// Hears that an allocation is about to serve another purpose.
+    fn reuse(&mut self, _: &Self::Memory) -> Result<()> {
+        Ok(())
+    }
+
+    /// The memory that the runtime has reserved, if it tells. On CUDA that of all programs counts.
+    fn reserved_bytes(&mut self) -> Option<u64>;
 
     /// Host memory that kernels can write, if the device can reach any. A kernel sets its first
     /// word when the host has something to download, which usually saves that download. Small

@@ -2,7 +2,7 @@
 
 use super::{Driver, Region};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use tilewright_core::{Limit, Result};
+use tilewright_core::{Limit, Refusal, Result};
 
 /// Scratch and outputs are kept for the next call, since allocating is slow: up to this size, or an
 /// eighth of the budget if that is more.
@@ -17,6 +17,17 @@ pub struct Ledger<M> {
 struct State<M> {
     held: u64,
     idle: Vec<(u64, M)>,
+    /// Set for the rest of a call in which the device has run out.
+    shortage: Option<Shortage>,
+}
+
+/// What is known of a device that has less to give than the budget.
+#[derive(Clone, Copy)]
+struct Shortage {
+    /// It cannot hold this much.
+    too_much: u64,
+    /// What to try instead.
+    budget: u64,
 }
 
 /// An allocation that counts against the budget until it is dropped.
@@ -29,7 +40,7 @@ pub struct Block<M> {
 
 impl<M> Ledger<M> {
     pub fn new(budget: u64) -> Arc<Self> {
-        Arc::new(Self { budget, state: Mutex::new(State { held: 0, idle: Vec::new() }) })
+        Arc::new(Self { budget, state: Mutex::new(State { held: 0, idle: Vec::new(), shortage: None }) })
     }
 
     fn state(&self) -> MutexGuard<'_, State<M>> {
@@ -38,11 +49,30 @@ impl<M> Ledger<M> {
 
     /// The part of the budget that nothing holds.
     pub fn available(&self) -> u64 {
-        self.budget.saturating_sub(self.state().held)
+        let state = self.state();
+        state.shortage.map_or(self.budget, |shortage| shortage.budget).saturating_sub(state.held)
+    }
+
+    /// The smaller budget that holds since the device ran out, if it has.
+    pub fn shortened(&self) -> Option<u64> {
+        self.state().shortage.map(|shortage| shortage.budget)
+    }
+
+    /// Adds `bytes` to that, unless the device has already failed to hold as much.
+    pub fn lengthen(&self, bytes: u64) -> bool {
+        let mut state = self.state();
+        let room =
+            |shortage: &&mut Shortage| bytes > 0 && shortage.budget.saturating_add(bytes) < shortage.too_much;
+        state.shortage.as_mut().filter(room).map(|shortage| shortage.budget += bytes).is_some()
+    }
+
+    /// Goes back to the whole budget, since other programs come and go.
+    pub fn restore(&self) {
+        self.state().shortage = None;
     }
 
     /// One block of each size. Idle blocks of those sizes are reused and the others freed first,
-    /// so the device never holds more than the budget.
+    /// so the device never holds more than the budget. If the device runs out, the budget is shortened.
     pub fn take(
         self: &Arc<Self>,
         driver: &mut impl Driver<Memory = M>,
@@ -56,15 +86,24 @@ impl<M> Ledger<M> {
             |bytes: &u64| Some(idle.swap_remove(idle.iter().position(|(size, _)| size == bytes)?).1);
         let reused: Vec<_> = sizes.iter().map(&mut reuse).collect();
         drop(idle);
-        let block = |(&bytes, reused): (&u64, Option<M>)| {
+        let mut memories = Vec::new();
+        for (&bytes, reused) in sizes.iter().zip(reused) {
             let memory = match reused {
-                Some(memory) => memory,
+                Some(memory) => driver.reuse(&memory).map(|()| Some(memory))?,
                 None => driver.allocate(bytes.max(4))?,
             };
-            self.state().held += bytes;
-            Ok(Block { memory: Some(memory), bytes, reusable, ledger: self.clone() })
-        };
-        sizes.iter().zip(reused).map(block).collect()
+            let Some(memory) = memory else {
+                let mut state = self.state();
+                state.shortage =
+                    Some(Shortage { too_much: state.held + total, budget: state.held + total / 4 * 3 });
+                let available = sizes[..memories.len()].iter().sum();
+                return Err(Refusal { what: "the job", limit: Limit::Free, needed: total, available }.into());
+            };
+            memories.push(memory);
+        }
+        self.state().held += total;
+        let block = |(&bytes, memory)| Block { memory: Some(memory), bytes, reusable, ledger: self.clone() };
+        Ok(sizes.iter().zip(memories).map(block).collect())
     }
 }
 

@@ -17,14 +17,15 @@ pub(crate) use transfer::{Pipeline, overlap};
 pub(crate) use workspace::Workspace;
 
 use bytemuck::Pod;
+use lru::LruCache;
 use memory::Ledger;
 use std::{
-    collections::HashMap,
+    num::NonZeroUsize,
     ops::Range,
     sync::{Arc, Mutex},
 };
 use tilewright_core::{
-    Adapter, Backend, Buffer, Cells, Device, Error, Kernel, Limit, Options, Progress, Result, Storage,
+    Adapter, Backend, Buffer, Cells, Device, Error, Kernel, Options, Progress, Result, Storage,
     compare::{
         AllPairs, ComparePlan, CompareShape, Compared, Comparer, GpuComparePlan, Matches, PairBatch, Records,
         Want,
@@ -36,11 +37,15 @@ use tilewright_core::{
     route::{GpuRoutePlan, Items, RoutePlan, RouteShape, Router},
 };
 
+/// The compiled kernels that are kept. One call uses far fewer, so none is dropped while it runs.
+const MAX_PROGRAMS: NonZeroUsize = NonZeroUsize::new(256).unwrap();
+
 /// An open GPU. Clones share it, and calls from several threads take turns.
 pub struct Gpu<D: Driver>(Arc<Shared<D>>);
 
 struct Shared<D: Driver> {
     adapter: Adapter,
+    version: String,
     device: Device,
     trace: bool,
     alarm: Option<Arc<D::Memory>>,
@@ -49,7 +54,7 @@ struct Shared<D: Driver> {
 }
 
 struct Queue<D: Driver> {
-    programs: HashMap<Kernel, D::Program>,
+    programs: LruCache<Kernel, D::Program>,
     driver: D,
     /// The stage that the next transfer uses.
     stage: usize,
@@ -61,23 +66,31 @@ impl<D: Driver> Clone for Gpu<D> {
     }
 }
 
-impl<D: Driver> Gpu<D> {
-    /// Runs jobs through `driver`, within the limits of `device`, which already stands in for
-    /// the profile in `options`. At most `free_bytes` are used, whatever the options say.
-    pub fn new(driver: D, adapter: Adapter, device: Device, free_bytes: u64, options: &Options) -> Self {
-        let budget = device.budget(options.memory).min(free_bytes);
-        let alarm = driver.alarm();
-        let queue = Mutex::new(Queue { programs: HashMap::new(), driver, stage: 0 });
-        Self(Arc::new(Shared {
-            adapter,
-            device,
-            trace: options.trace,
-            alarm,
-            ledger: Ledger::new(budget),
-            queue,
-        }))
-    }
+/// A driver, and what it drives.
+pub struct Connection<D> {
+    /// The driver.
+    pub driver: D,
+    /// Its name and version.
+    pub version: String,
+    /// The processor.
+    pub adapter: Adapter,
+    /// Its limits, which already stand in for any profile.
+    pub device: Device,
+    /// The most memory to use, whatever the options say.
+    pub free_bytes: u64,
+}
 
+impl<D: Driver> Connection<D> {
+    /// Runs jobs through it, with the budget and the tracing of `options`.
+    pub fn open(self, options: &Options) -> Gpu<D> {
+        let Self { driver, version, adapter, device, free_bytes } = self;
+        let (ledger, alarm) = (Ledger::new(device.budget(options.memory).min(free_bytes)), driver.alarm());
+        let queue = Mutex::new(Queue { programs: LruCache::new(MAX_PROGRAMS), driver, stage: 0 });
+        Gpu(Arc::new(Shared { adapter, version, device, trace: options.trace, alarm, ledger, queue }))
+    }
+}
+
+impl<D: Driver> Gpu<D> {
     pub(crate) fn limits(&self) -> &Device {
         &self.0.device
     }
@@ -109,8 +122,11 @@ impl<D: Driver> Backend for Gpu<D> {
         Some(self.limits())
     }
 
+    fn driver(&self) -> Option<&str> {
+        Some(&self.0.version)
+    }
+
     fn store(&self, bytes: &[u8]) -> Result<Arc<dyn Storage>> {
-        Limit::Buffer.check("the upload", bytes.len() as u64, self.limits().max_buffer_bytes)?;
         let mut call = Call::begin(self)?;
         let block = call.allocate(&[bytes.len() as u64], false)?.remove(0);
         call.upload(block.region(), bytes)?;

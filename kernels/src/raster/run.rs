@@ -32,14 +32,17 @@ impl<'a, D: Driver> Walk<'a, D> {
         ends: Ends<'a, D>,
     ) -> Result<Self> {
         let mut call = Call::begin(gpu)?;
-        let plan = GpuRasterPlan::new(
-            job,
-            given.outputs.clone(),
-            cells.location(),
-            gpu.limits(),
-            gpu.available_bytes(),
-        )?;
-        let (buffers, steps) = (Workspace::new(&mut call, plan.allocations(), true)?, plan.tiling.count());
+        let (buffers, plan) = call.fitted(|call| {
+            let plan = GpuRasterPlan::new(
+                job,
+                given.outputs.clone(),
+                cells.location(),
+                gpu.limits(),
+                gpu.available_bytes(),
+            )?;
+            Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+        })?;
+        let steps = plan.tiling.count();
         let mut walk = Self { call, plan, buffers, given, ends };
         overlap(&mut walk, steps).map(|()| walk)
     }

@@ -133,15 +133,17 @@ fn run<D: Driver, T: Send + bytemuck::Zeroable>(
 ) -> Result<Reduced<T>> {
     cells.check(job.size[0], job.size[1])?;
     let mut call = Call::begin(gpu)?;
-    let plan = GpuReducePlan::new(
-        job,
-        bins.map(Bins::count),
-        cells.location(),
-        gpu.limits(),
-        gpu.available_bytes(),
-    )?;
+    let (buffers, plan) = call.fitted(|call| {
+        let plan = GpuReducePlan::new(
+            job,
+            bins.map(Bins::count),
+            cells.location(),
+            gpu.limits(),
+            gpu.available_bytes(),
+        )?;
+        Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+    })?;
     let (values, steps) = (job.blank(plan.bins.unwrap_or(1))?, plan.count());
-    let buffers = Workspace::new(&mut call, plan.allocations(), true)?;
     let mut walk = Walk { gpu, call, plan, buffers, cells, bins, join, values };
     overlap(&mut walk, steps)?;
     let report = walk.call.report(walk.plan.variant().0, walk.buffers.bytes())?;

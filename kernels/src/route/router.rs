@@ -37,10 +37,11 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
                  {SOFTWARE_BLOCK} items; use the cpu backend"
             )));
         }
-        let mut call = Call::begin(gpu)?;
-        let plan = DictionaryPlan::new(items.shape(), gpu.limits(), gpu.available_bytes())?;
-        let dictionary = Mutex::new(Some(Dictionary::new(&mut call, items, plan, gpu.limits())?));
-        Ok(Self { gpu: gpu.clone(), items: items.clone(), dictionary })
+        let dictionary = Call::begin(gpu)?.fitted(|call| {
+            let plan = DictionaryPlan::new(items.shape(), gpu.limits(), gpu.available_bytes())?;
+            Dictionary::new(call, items, plan, gpu.limits())
+        })?;
+        Ok(Self { gpu: gpu.clone(), items: items.clone(), dictionary: Mutex::new(Some(dictionary)) })
     }
 
     fn prepared(&self) -> MutexGuard<'_, Option<Dictionary<'a, D>>> {
@@ -88,19 +89,23 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
         outputs: impl FnOnce(&mut Call<'_, D>, &mut Workspace<Slot, D>) -> Result<T>,
     ) -> Result<(T, Routed<(), ()>)> {
         let (device, mut prepared) = (self.gpu.limits(), self.prepared());
-        let budget = self.gpu.available_bytes() + prepared.as_ref().map_or(0, Dictionary::held_bytes);
-        let layout = prepared
-            .as_ref()
-            .map_or_else(|| DictionaryPlan::new(&shape.dictionary, device, budget), |held| Ok(held.plan))?;
         let location = if matches!(ends, Ends::Host { .. }) { Location::Host } else { Location::Device };
-        let plan = GpuRoutePlan::new(shape.rows, shape.top, &layout, location, device, budget)?;
-        let dictionary = match prepared.take().filter(|held| held.plan == plan.dictionary) {
-            Some(held) => prepared.insert(held),
-            None => prepared.insert(Dictionary::new(call, &self.items, plan.dictionary, device)?),
-        };
-
-        let slots = Slot::all().filter(|slot| !(plan.dictionary.resident && Slot::DICTIONARY.contains(slot)));
-        let mut buffers = Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))), true)?;
+        let (mut buffers, plan) = call.fitted(|call| {
+            let budget = self.gpu.available_bytes() + prepared.as_ref().map_or(0, Dictionary::held_bytes);
+            let layout = prepared.as_ref().map_or_else(
+                || DictionaryPlan::new(&shape.dictionary, device, budget),
+                |held| Ok(held.plan),
+            )?;
+            let plan = GpuRoutePlan::new(shape.rows, shape.top, &layout, location, device, budget)?;
+            prepared.take_if(|held| held.plan != plan.dictionary);
+            if prepared.is_none() {
+                *prepared = Some(Dictionary::new(call, &self.items, plan.dictionary, device)?);
+            }
+            let slots =
+                Slot::all().filter(|slot| !(plan.dictionary.resident && Slot::DICTIONARY.contains(slot)));
+            Ok((Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))), true)?, plan))
+        })?;
+        let dictionary = prepared.as_ref().expect("a plan that fits has its dictionary");
         let peak_bytes = dictionary.held_bytes() + buffers.bytes();
         let mut run = Run::new(call, &plan, dictionary, &buffers, ends);
         let steps = run.start()?;

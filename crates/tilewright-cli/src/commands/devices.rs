@@ -1,16 +1,19 @@
 //! `tilewright devices`.
 
 use super::{Printed, joined};
-use crate::settings::Settings;
-use anyhow::Result;
+use crate::{files::Output, settings::Settings};
+use anyhow::{Result, bail, ensure};
 use bytesize::ByteSize;
 use serde_json::json;
-use std::fmt::Write;
+use std::{
+    fmt::Write,
+    path::{Path, PathBuf},
+};
 use tilewright::{Backend, BackendKind, Device, Profile};
 
-const HEADING: &str = "   shared units      cubes    binding arrays  plane     memory  features";
+pub const HEADING: &str = "   shared units      cubes    binding arrays  plane     memory  features";
 
-fn limits(device: &Device) -> String {
+pub fn limits(device: &Device) -> String {
     let (limits, has) = (&device.limits, device.capabilities);
     let size = |bytes: u64| ByteSize(bytes).to_string();
     let plane = limits
@@ -36,7 +39,41 @@ fn limits(device: &Device) -> String {
     line.trim_end().into()
 }
 
-pub fn run(settings: &Settings) -> Result<Printed> {
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Saves the limits of the GPU that runs large jobs, or those of --profile, as a file for --profile
+    #[arg(long, value_name = "FILE.toml")]
+    save: Option<PathBuf>,
+}
+
+fn save(path: &Path, settings: &Settings) -> Result<Printed> {
+    let output = Output::new(path, std::iter::empty())?;
+    ensure!(Settings::is_file(path), "{}: a profile's name must end in .toml", path.display());
+    let (profile, hardware) = match settings.profile()? {
+        Some(profile) => (profile, false),
+        None => {
+            let engine = settings.engine()?;
+            let (Some(device), Some(driver)) = (engine.device().cloned(), engine.driver()) else {
+                bail!("the CPU has no limits to save; name a GPU's backend with --backend, or a --profile");
+            };
+            (
+                Profile { device, backend: engine.adapter().backend, source: driver.into() },
+                engine.adapter().hardware,
+            )
+        }
+    };
+    output.write(|file| Ok(std::io::Write::write_all(file, profile.to_toml()?.as_bytes())?))?;
+    let text = format!("wrote the limits of {} to {}", profile.device.name, path.display());
+    Ok(Printed {
+        text,
+        json: joined(json!(profile), json!({ "hardware": hardware, "output": path.display().to_string() })),
+    })
+}
+
+pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
+    if let Some(path) = &arguments.save {
+        return save(path, settings);
+    }
     let chosen = settings.engine()?.adapter().clone();
     let mut text = format!("{:<30}{HEADING}\n", "This machine");
     let (mut devices, mut unavailable) = (Vec::new(), Vec::new());

@@ -2,6 +2,7 @@
 
 pub mod demo;
 pub mod devices;
+pub mod doctor;
 pub mod encode;
 pub mod fft;
 pub mod link;

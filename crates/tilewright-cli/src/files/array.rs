@@ -20,6 +20,15 @@ pub struct Layout {
     pub range: Range<usize>,
 }
 
+/// Where the row with this number, counted in C order, starts in a column-major array of these `leading` axes.
+pub(super) fn column_major_start(mut row: usize, leading: &[usize]) -> usize {
+    leading.iter().rev().fold(0, |start, &len| {
+        let index = row % len;
+        row /= len;
+        start * len + index
+    })
+}
+
 pub struct Array {
     name: ArrayName,
     layout: Layout,
@@ -120,9 +129,6 @@ impl Array {
     /// The same, where a 1-D array is one row. With `flat`, any array but a matrix is one column.
     pub fn as_grids(&self, flat: bool) -> Result<[usize; 3]> {
         match self.layout.shape[..] {
-            [_, _, _, ..] if self.layout.column_major => {
-                Err(self.wrong_shape("C order, or at most 2 dimensions"))
-            }
             [rows, columns] => Ok([1, rows, columns]),
             ref shape if flat => Ok([1, shape.iter().product(), 1]),
             [columns] => Ok([1, 1, columns]),
@@ -144,9 +150,30 @@ impl Array {
         self.lines(range, columns, self.layout.column_major.then_some(rows))
     }
 
-    /// The same for part of a vector.
+    /// The same for some of its values, counted in C order.
     pub fn elements(&self, range: Range<usize>) -> Result<Cow<'_, [f32]>> {
-        self.lines(range, 1, None)
+        let (&width, leading) = self.layout.shape.split_last().unwrap_or((&1, &[]));
+        let rows = leading.iter().product();
+        if !self.layout.column_major || rows == 1 || range.is_empty() {
+            return self.lines(range, 1, None);
+        }
+        let mut values = self.room(1, range.len())?;
+        let (head, tail) =
+            values.split_at_mut(range.len().min(range.start.next_multiple_of(width) - range.start));
+        let read = |at: usize, run| {
+            self.decode(column_major_start(at / width, leading) + at % width * rows, rows, run)
+        };
+        tail.par_chunks_mut(width)
+            .enumerate()
+            .for_each(|(row, run)| read(range.start + head.len() + row * width, run));
+        read(range.start, head);
+        Ok(Cow::Owned(values))
+    }
+
+    /// Zeros for `rows` × `width` values.
+    pub(super) fn room(&self, rows: usize, width: usize) -> Result<Vec<f32>> {
+        let too_large = |()| anyhow!("{self}: there is no memory for {rows} × {width} of its values");
+        bytemuck::try_zeroed_vec(rows * width).map_err(too_large)
     }
 
     /// The same for some rows of a grid of `columns` that starts at value `first`.
@@ -159,15 +186,7 @@ impl Array {
 
     /// The same for all its matrices.
     pub fn matrices(&self) -> Result<Cow<'_, [f32]>> {
-        let [matrices, rows, columns] = self.as_matrices()?;
-        let lines =
-            self.lines(0..matrices * rows, columns, self.layout.column_major.then_some(matrices * rows))?;
-        if !self.layout.column_major {
-            return Ok(lines);
-        }
-        // In column-major order the matrix varies fastest.
-        let line = |at: usize| &lines[(at % rows * matrices + at / rows) * columns..][..columns];
-        Ok((0..matrices * rows).flat_map(line).copied().collect())
+        self.elements(0..self.as_matrices()?.iter().product())
     }
 
     /// Lines of `width` values. The file holds them one after another, or else holds the first value
@@ -182,9 +201,7 @@ impl Array {
         {
             return Ok(Cow::Borrowed(&values[..len]));
         }
-        let too_large =
-            |()| anyhow!("{self}: there is no memory for {} × {width} of its values", lines.len());
-        let mut values: Vec<f32> = bytemuck::try_zeroed_vec(len).map_err(too_large)?;
+        let mut values = self.room(lines.len(), width)?;
         // Each task fills one row from a column of the file, or one run from a run.
         let (task, advance, step) = interleaved.map_or((1 << 16, 1 << 16, 1), |all| (width, 1, all));
         values.par_chunks_mut(task).enumerate().for_each(|(index, out)| {

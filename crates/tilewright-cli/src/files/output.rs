@@ -1,11 +1,11 @@
 //! An output file that appears whole or not at all.
 
 use anyhow::{Context, Result, ensure};
+use atomic_write_file::AtomicWriteFile;
 use std::{
     fs::File,
     path::{Path, PathBuf},
 };
-use tempfile::NamedTempFile;
 
 pub struct Output<'a> {
     /// As the user wrote it.
@@ -27,9 +27,14 @@ impl<'a> Output<'a> {
                 !inputs.any(|input| input.canonicalize().is_ok_and(|input| input == output.path)),
                 "it is one of the inputs"
             );
-            output.temporary().map(drop)
+            // A draft's name is 8 bytes longer, and most file systems allow 255.
+            ensure!(
+                output.path.file_name().is_none_or(|name| name.len() <= 247),
+                "its name is longer than 247 bytes"
+            );
+            Ok(())
         })?;
-        Ok(output)
+        output.draft().map(|_| output)
     }
 
     /// Checks that it is none of a command's `other` outputs.
@@ -40,35 +45,34 @@ impl<'a> Output<'a> {
         })
     }
 
-    /// Lets `write` fill a temporary file, which then takes the place of any old output.
+    /// Lets `write` fill a draft, which then takes the place of any old output.
     pub fn write(&self, write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+        Self::publish([(self, self.written(write)?)])
+    }
+
+    /// A draft that `write` has filled.
+    pub fn written(&self, write: impl FnOnce(&mut File) -> Result<()>) -> Result<AtomicWriteFile> {
         let mut draft = self.draft()?;
-        self.attempt(|| write(draft.as_file_mut()))?;
-        self.publish(draft)
+        self.attempt(|| write(draft.as_file_mut())).map(|()| draft)
     }
 
-    /// A temporary file, which is removed unless it is published.
-    pub fn draft(&self) -> Result<NamedTempFile> {
+    /// A file that is gone unless it is published. On Linux it has no name until then, so not even a kill leaves it.
+    pub fn draft(&self) -> Result<AtomicWriteFile> {
         self.attempt(|| {
-            let file = self.temporary()?;
-            if let Ok(old) = self.path.metadata() {
-                file.as_file().set_permissions(old.permissions())?;
-            }
-            Ok(file)
+            self.folder().and_then(|_| Ok(AtomicWriteFile::options().read(true).open(&self.path)?))
         })
     }
 
-    /// Puts a finished `draft` in the place of any old output.
-    pub fn publish(&self, draft: NamedTempFile) -> Result<()> {
-        self.attempt(|| {
-            draft.as_file().sync_all()?;
-            Ok(draft.persist(&self.path).map(drop).map_err(|failure| failure.error)?)
-        })
+    /// Puts finished drafts in the place of any old outputs, once the disk has them all.
+    pub fn publish<'b>(drafts: impl IntoIterator<Item = (&'b Output<'b>, AtomicWriteFile)>) -> Result<()> {
+        let drafts = Vec::from_iter(drafts);
+        drafts.iter().try_for_each(|(output, draft)| output.attempt(|| Ok(draft.sync_all()?)))?;
+        drafts.into_iter().try_for_each(|(output, draft)| output.attempt(|| Ok(draft.commit()?)))
     }
 
     /// A nameless file beside the output, for a part of it that is written early.
     pub fn scratch(&self) -> Result<File> {
-        self.attempt(|| Ok(self.temporary()?.into_file()))
+        self.attempt(|| Ok(tempfile::tempfile_in(self.folder()?)?))
     }
 
     /// Names the output in any error of `step`.
@@ -76,10 +80,7 @@ impl<'a> Output<'a> {
         step().with_context(|| format!("cannot write {}", self.shown.display()))
     }
 
-    fn temporary(&self) -> Result<NamedTempFile> {
-        let folder =
-            self.path.parent().filter(|folder| folder.is_dir()).context("its folder does not exist")?;
-        // Opened as any new file is, so that it gets the usual permissions.
-        Ok(tempfile::Builder::new().prefix(".tilewright-").make_in(folder, |path| File::create_new(path))?)
+    fn folder(&self) -> Result<&Path> {
+        self.path.parent().filter(|folder| folder.is_dir()).context("its folder does not exist")
     }
 }

@@ -1,18 +1,9 @@
 //! An array of any shape and order, real or complex, as signals along its last axis.
 
-use super::Array;
-use anyhow::{Result, anyhow};
+use super::{Array, array::column_major_start};
+use anyhow::Result;
 use rayon::prelude::*;
 use std::{borrow::Cow, ops::Range};
-
-/// Where the row with this number, counted in C order, starts in a column-major array of these `leading` axes.
-fn column_major_start(mut row: usize, leading: &[usize]) -> usize {
-    leading.iter().rev().fold(0, |start, &len| {
-        let index = row % len;
-        row /= len;
-        start * len + index
-    })
-}
 
 impl Array {
     /// These `rows` as f32 words, each cut or padded with zeros to `width` values. With `complex` a value is
@@ -25,8 +16,7 @@ impl Array {
         if !column_major && width == own && parts == words {
             return self.elements(rows.start * own * parts..rows.end * own * parts);
         }
-        let too_large = |()| anyhow!("{self}: there is no memory for {} × {width} of its values", rows.len());
-        let mut values: Vec<f32> = bytemuck::try_zeroed_vec(rows.len() * width * words).map_err(too_large)?;
+        let mut values = self.room(rows.len(), width * words)?;
         let read = |one_part: &mut Vec<f32>, (row, values): (usize, &mut [f32])| {
             let (start, step) =
                 if column_major { (column_major_start(row, leading), count) } else { (row * own, 1) };

@@ -10,23 +10,29 @@ use super::{Printed, joined};
 use crate::settings::Settings;
 use anyhow::Result;
 use serde_json::{Value, json};
-use tilewright::{Error, Report};
+use tilewright::{Engine, Error, Report};
+
+/// Runs a job on an input whose answer is known, and fails if it gets another.
+type Demo = fn(&Engine) -> Result<Printed>;
+
+pub const JOBS: [(&str, Demo); 6] = [
+    ("route", route::run),
+    ("compare", compare::run),
+    ("encode", encode::run),
+    ("raster", raster::slope),
+    ("reduce", raster::stats),
+    ("fft", fft::run),
+];
 
 pub fn run(settings: &Settings) -> Result<Printed> {
     let engine = settings.engine()?;
-    let jobs = [
-        ("route", route::run(&engine)?),
-        ("compare", compare::run(&engine)?),
-        ("encode", encode::run(&engine)?),
-        ("raster", raster::slope(&engine)?),
-        ("reduce", raster::stats(&engine)?),
-        ("fft", fft::run(&engine)?),
-    ];
+    let jobs: Vec<_> =
+        JOBS.into_iter().map(|(name, run)| Ok((name, run(&engine)?))).collect::<Result<_>>()?;
     let adapter = ["backend", "hardware", "adapter"]
         .map(|key| (key, jobs[0].1.json[key].clone()))
         .into_iter()
         .collect();
-    let text = jobs.each_ref().map(|(_, printed)| printed.text.as_str()).join("\n\n");
+    let text = Vec::from_iter(jobs.iter().map(|(_, printed)| printed.text.as_str())).join("\n\n");
     let jobs: Value = jobs.into_iter().map(|(name, printed)| (name, printed.json)).collect();
     Ok(Printed { text, json: joined(adapter, json!({ "jobs": jobs })) })
 }

@@ -78,7 +78,7 @@ pub fn run(
         }
         progress.inc(band.len() as u64);
     }
-    output.publish(draft)?;
+    Output::publish([(&output, draft)])?;
 
     let (Transformed { plan, report, .. }, path) =
         (whole.context("there is always one band")?, path.display().to_string());

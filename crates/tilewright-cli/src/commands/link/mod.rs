@@ -141,15 +141,20 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
 
     let (ids, clusters) =
         (write::Ids { left: &left_ids, right: right_ids.as_deref() }, linker.clusters(&matches));
-    pairs_file
-        .iter()
-        .try_for_each(|output| output.write(|file| write::pairs(file, &ids, linker.spec(), &matches)))?;
-    clusters_file
-        .iter()
-        .try_for_each(|output| output.write(|file| write::clusters(file, &ids, &clusters)))?;
-    spec_file.iter().try_for_each(|output| {
-        output.write(|file| Ok(file.write_all(toml::to_string(linker.spec())?.as_bytes())?))
-    })?;
+    let mut drafts = Vec::new();
+    if let Some(output) = &pairs_file {
+        drafts.push((output, output.written(|file| write::pairs(file, &ids, linker.spec(), &matches))?));
+    }
+    if let Some(output) = &clusters_file {
+        drafts.push((output, output.written(|file| write::clusters(file, &ids, &clusters))?));
+    }
+    if let Some(output) = &spec_file {
+        drafts.push((
+            output,
+            output.written(|file| Ok(file.write_all(toml::to_string(linker.spec())?.as_bytes())?))?,
+        ));
+    }
+    Output::publish(drafts)?;
     finished("write");
 
     let Printed { mut text, json } = summary::describe(&linker, &matches, threshold, &clusters)?;

@@ -134,7 +134,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
         .iter()
         .zip(&outputs)
         .try_for_each(|(path, (output, _))| output.attempt(|| sidecars::remove_stale(path)))?;
-    drafts.into_iter().zip(&outputs).try_for_each(|(draft, (output, _))| output.publish(draft))?;
+    Output::publish(outputs.iter().map(|(output, _)| output).zip(drafts))?;
 
     report.notes.extend(grid.note().into_iter().chain(unread));
     report
