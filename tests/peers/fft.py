@@ -23,6 +23,12 @@ def pipeline(kind: str, fft: Any, signals: Any, power: Callable[[Any], Any]) -> 
     return lambda: getattr(fft, kind)(signals)
 
 
+def fused_power(cupy: Any) -> Callable[[Any], Any]:
+    """The squared sizes of either library's bins, in one kernel."""
+    kernel = cupy.ElementwiseKernel("complex64 bin", "float32 power", "power = norm(bin)")
+    return lambda bins: kernel(bins if isinstance(bins, cupy.ndarray) else cupy.from_dlpack(bins))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
@@ -41,9 +47,9 @@ def main() -> None:
         if gpu:
             torch = importlib.import_module("torch")
             tensor = torch.from_dlpack(signals)
-            power = arrays.ElementwiseKernel("complex64 bin", "float32 power", "power = norm(bin)")
+            power = fused_power(arrays)
             calls = [
-                pipeline(kind, torch.fft, tensor, lambda bins, power=power: power(arrays.from_dlpack(bins))),
+                pipeline(kind, torch.fft, tensor, power),
                 pipeline(kind, arrays.fft, signals, power),
             ]
             figures[name] = min(median_ms(call, arrays) for call in calls)

@@ -1,13 +1,15 @@
 //! `tilewright-check`: what `cargo xtask` runs, as one executable that can travel to a GPU host.
 
 use clap::Parser;
-use tilewright_tests::{bench, compare::agreement, conformance, encode::soundness, kernels};
+use tilewright_tests::{bench, compare::agreement, conformance, encode::soundness, endurance, kernels};
 
 #[derive(Parser)]
 #[command(name = "tilewright-check")]
 enum Command {
     /// Checks every case against independent f64 references
     Conformance(conformance::Arguments),
+    /// Checks that memory stays flat and within its plan, with the device to itself
+    Endurance(endurance::Arguments),
     /// Checks the string measures against RapidFuzz
     Agreement(agreement::Arguments),
     /// Hunts for a false certificate of encode
@@ -27,6 +29,7 @@ enum Command {
 fn main() -> anyhow::Result<()> {
     match Command::parse() {
         Command::Conformance(arguments) => conformance::run(&arguments),
+        Command::Endurance(arguments) => endurance::run(&arguments),
         Command::Agreement(arguments) => agreement::run(&arguments),
         Command::Soundness(arguments) => soundness::run(&arguments),
         Command::Bench(arguments) => bench::run(&arguments),

@@ -28,12 +28,13 @@ type Layers<'a> = (&'a str, &'a [&'a str], &'a [&'a str], [bool; 3]);
 #[test]
 fn each_crate_has_only_its_own_layers() {
     let only = |feature| ["--no-default-features", "--features", feature];
-    let expected: [Layers<'_>; 10] = [
+    let expected: [Layers<'_>; 11] = [
         ("tilewright-core", &[], &[], [false, false, false]),
         ("tilewright-cpu", &[], &["core"], [false, false, false]),
         ("tilewright-kernels", &[], &["core", "cpu"], [true, false, false]),
         ("tilewright-cuda", &[], &["core", "cpu", "kernels"], [true, true, false]),
         ("tilewright-wgpu", &[], &["core", "cpu", "kernels"], [true, false, true]),
+        ("own-kernel", &[], &["core"], [true, false, true]),
         ("one-backend", &[], &["core", "cpu", "kernels", "wgpu"], [true, false, true]),
         ("tilewright", &["--no-default-features"], &["core", "cpu"], [false, false, false]),
         ("tilewright", &only("cuda"), &["core", "cpu", "cuda", "kernels"], [true, true, false]),

@@ -22,6 +22,8 @@ enum Task {
     Kernels(Passed),
     /// Checks every case against independent f64 references
     Conformance(Passed),
+    /// Checks that memory stays flat and within its plan, with the device to itself
+    Endurance(Passed),
     /// Checks the string measures against RapidFuzz
     Agreement(Passed),
     /// Hunts for a false certificate of encode
@@ -81,6 +83,7 @@ fn main() -> Result<()> {
         Task::Test { install } => test::run(&project, install),
         Task::Kernels(passed) => project.pass_on("kernels", &passed),
         Task::Conformance(passed) => project.pass_on("conformance", &passed),
+        Task::Endurance(passed) => project.pass_on("endurance", &passed),
         Task::Agreement(passed) => project.pass_on("agreement", &passed),
         Task::Soundness(passed) => project.pass_on("soundness", &passed),
         Task::Bench(passed) => project.pass_on("bench", &passed),

@@ -26,7 +26,9 @@ pub fn run(project: &Project, install: bool) -> Result<()> {
 
     cmd!(sh, "cargo test {cargo...} --workspace").env("NODEVICE_SELECT", "1").run()?;
     project.build()?;
-    tools::offer(project, sh.cmd(project.executable("one-backend"))).run()?;
+    for example in ["one-backend", "own-kernel"] {
+        tools::offer(project, sh.cmd(project.executable(example))).run()?;
+    }
     tools::offer(project, cmd!(sh, "{python} -m pytest --quiet"))
         .env("TILEWRIGHT", project.executable("tilewright"))
         .run()?;

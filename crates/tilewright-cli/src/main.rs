@@ -7,7 +7,10 @@ mod settings;
 use clap::{Parser, Subcommand};
 use commands::{demo, devices, doctor, encode, fft, link, plan, raster, route, stats};
 use settings::Settings;
-use std::{io::Write, process::ExitCode};
+use std::{
+    io::{ErrorKind, Write},
+    process::ExitCode,
+};
 use tilewright::Error;
 
 /// Fits GPU work to any device: a plan, a backend that runs it, and a report of what ran.
@@ -71,9 +74,14 @@ fn main() -> ExitCode {
     match outcome {
         Ok(printed) => {
             let text = if settings.json { printed.json.to_string() } else { printed.text };
-            // The work is done, whether or not anyone is still reading.
-            writeln!(std::io::stdout(), "{}", text.trim_end()).ok();
-            status
+            match writeln!(std::io::stdout(), "{}", text.trim_end()) {
+                // The work is done, whether or not anyone is still reading.
+                Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+                    eprintln!("tilewright: cannot write standard output: {error}");
+                    ExitCode::from(2)
+                }
+                _ => status,
+            }
         }
         Err(error) => {
             eprintln!("tilewright: {error:#}");

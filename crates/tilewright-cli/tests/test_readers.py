@@ -137,10 +137,10 @@ def test_fortran_order_across_bands(tilewright, line):
     assert_equal(answer(tilewright, line, npy()({"x": np.asfortranarray(cells)})), expected)
 
 
-def test_a_header_from_python_2(tilewright):
+def test_a_header_from_python_2_is_refused(tilewright):
     header = npy_header((2, 3)).replace(b"(2, 3), }  ", b"(2L, 3L), }")
     Path("old.npy").write_bytes(header + np.arange(6, dtype="<f4").tobytes())
-    assert tilewright.json("stats", "old.npy", "--axis", "1")["sum"] == [3, 12]
+    assert "old.npy: the file is cut short, or is not a .npy file" in refusal(tilewright, "stats old.npy")
 
 
 @pytest.mark.parametrize("dtype", ["U3", "O", "M8[D]", [("a", "f4"), ("b", "i4")]], ids=str)

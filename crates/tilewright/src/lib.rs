@@ -38,4 +38,5 @@ pub use tilewright_core::*;
 #[doc = include_str!("../../../docs/raster.md")]
 #[doc = include_str!("../../../docs/reduce.md")]
 #[doc = include_str!("../../../docs/fft.md")]
+#[doc = include_str!("../../../docs/kernel-authors.md")]
 struct Manual;

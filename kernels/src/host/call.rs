@@ -65,6 +65,11 @@ impl<'a, D: Driver> Call<'a, D> {
         }
     }
 
+    /// Whether the device has run out of memory during this call.
+    pub fn is_short(&self) -> bool {
+        self.gpu.ledger.shortened().is_some()
+    }
+
     /// Queues a launch after checking it against the device's limits, which a profile may have
     /// tightened beyond what the driver would catch.
     ///

@@ -58,12 +58,17 @@ impl<M> Ledger<M> {
         self.state().shortage.map(|shortage| shortage.budget)
     }
 
-    /// Adds `bytes` to that, unless the device has already failed to hold as much.
+    /// Adds at least `bytes` to that, unless the device has already failed to hold as much.
     pub fn lengthen(&self, bytes: u64) -> bool {
         let mut state = self.state();
         let room =
             |shortage: &&mut Shortage| bytes > 0 && shortage.budget.saturating_add(bytes) < shortage.too_much;
-        state.shortage.as_mut().filter(room).map(|shortage| shortage.budget += bytes).is_some()
+        state
+            .shortage
+            .as_mut()
+            .filter(room)
+            .map(|shortage| shortage.budget += bytes.max((shortage.too_much - shortage.budget) / 2))
+            .is_some()
     }
 
     /// Goes back to the whole budget, since other programs come and go.

@@ -157,7 +157,7 @@ impl Moments {
                 // Choosing after the product keeps a compiler from summing first and scaling afterwards.
                 let scaled = values[at] * scale;
                 let apart = scaled - middle;
-                part += select(i32::reinterpret(values[at]) == block[at], scaled, 0.0f32);
+                part += select(nodata.holds(block[at]), 0.0f32, scaled);
                 offset += apart;
                 squares = fma(apart, apart, squares);
             }

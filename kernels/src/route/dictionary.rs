@@ -13,6 +13,8 @@ pub struct Dictionary<'a, D: Driver> {
     pub plan: DictionaryPlan,
     /// Every shard, if the dictionary is resident.
     pub shards: Workspace<Slot, D>,
+    /// Whether it was laid out while other programs held the device's memory.
+    pub cramped: bool,
 }
 
 impl<'a, D: Driver> Dictionary<'a, D> {
@@ -24,7 +26,7 @@ impl<'a, D: Driver> Dictionary<'a, D> {
     ) -> Result<Self> {
         let slots = Slot::DICTIONARY.into_iter().filter(|_| plan.resident);
         let shards = Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))), false)?;
-        let dictionary = Self { items: items.clone(), plan, shards };
+        let dictionary = Self { items: items.clone(), plan, shards, cramped: call.is_short() };
         for (index, range) in plan.shards.ranges().enumerate().filter(|_| plan.resident) {
             let shard = Shard { dictionary: &dictionary, buffers: &dictionary.shards, copy: index, range };
             dictionary.upload(call, shard.get(Slot::Items), shard.range.clone())?;

@@ -90,6 +90,8 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
     ) -> Result<(T, Routed<(), ()>)> {
         let (device, mut prepared) = (self.gpu.limits(), self.prepared());
         let location = if matches!(ends, Ends::Host { .. }) { Location::Host } else { Location::Device };
+        // A layout that was forced by a lack of memory is not kept once that may have passed.
+        prepared.take_if(|held| !held.plan.resident || held.cramped && !call.is_short());
         let (mut buffers, plan) = call.fitted(|call| {
             let budget = self.gpu.available_bytes() + prepared.as_ref().map_or(0, Dictionary::held_bytes);
             let layout = prepared.as_ref().map_or_else(

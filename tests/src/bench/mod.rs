@@ -68,7 +68,7 @@ struct Contestant {
 
 impl Contestant {
     fn open(kind: BackendKind) -> tilewright::Result<Self> {
-        Ok(Self { engine: Engine::open(kind, &Options::default())?, traced: Target::open(kind, None)? })
+        Ok(Self { engine: Engine::open(kind, &Options::default())?, traced: Target::open(kind, None, true)? })
     }
 }
 

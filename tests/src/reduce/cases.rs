@@ -101,6 +101,17 @@ pub fn cases() -> Vec<Case> {
         limited("a binding of 4,096 bytes", 1025, None, |device| device.limits.max_binding_bytes = 4096),
         limited("a grid's side of 4", 40_000, None, |device| device.limits.max_cube_count = (4, 4, 4)),
         limited("values past the memory", 1_000_000, Some(100_000), |_| ()),
+        Case::new("a mean that equals nodata".into(), |target| {
+            let cells = Vec::from_iter(integers(1 << 20, 1, 5).into_iter().map(|step| 7.0 + step));
+            check(
+                &target.engine,
+                &Reduction { nodata: Some(7.0), ..Reduction::whole(cells.len()) },
+                &cells,
+                &[],
+                false,
+            )
+            .map(passed)
+        }),
         Case::new("bad input".into(), bad_input),
     ];
     for units in [1, 100, 128, 192, 384] {

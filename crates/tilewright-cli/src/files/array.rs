@@ -65,11 +65,11 @@ impl Array {
         // that shortens the file meanwhile ends this one.
         let map = unsafe { Mmap::map(&File::open(name.path())?)? };
         let (layout, bytes) = match name.extension().as_str() {
-            "npy" => (npy::layout(&map)?, map),
+            "npy" => (npy::layout(&map, map.len())?, map),
             "safetensors" => (tensors::layout(&map, name)?, map),
             "npz" => {
                 let member = npz::member(&map, name)?;
-                (npy::layout(&member)?, member)
+                (npy::layout(&member, member.len())?, member)
             }
             _ => bail!("expected FILE.npy, FILE.npz:NAME or FILE.safetensors:NAME"),
         };

@@ -173,7 +173,15 @@ fn parse(text: &str, id: &str) -> Result<(Table, u64, Vec<u64>)> {
         lines.push(line);
     }
     ensure!(!lines.is_empty(), "line {header_line}: there are no records below the header");
+    // pandas and R write a table's row numbers first, with no name. pandas reads that back as `Unnamed: 0`.
+    let leading = header.iter().take_while(|name| name.is_empty() || name.starts_with("Unnamed: ")).count();
     let columns = header.iter().zip(columns).zip(1..).filter_map(|((name, values), number)| match name {
+        _ if number <= leading
+            && !same_name(name, id)
+            && values.iter().all(|value| value.parse::<u64>().is_ok()) =>
+        {
+            None
+        }
         "" => values.iter().any(|value| !value.is_empty()).then(|| (format!("column {number}"), values)),
         name => Some((name.to_owned(), values)),
     });

@@ -10,8 +10,20 @@ use npyz::{
 };
 use std::io::{BufWriter, ErrorKind, Write};
 
-/// The layout of the array in `bytes`, which are a whole `.npy` file.
-pub fn layout(bytes: &[u8]) -> Result<Layout> {
+/// The most bytes before an array's values. NumPy itself reads no header of over 10,000.
+pub const MAX_HEAD: usize = 1 << 20;
+
+/// The layout of the array in a `.npy` file of `len` bytes, whose first `bytes` hold its header.
+pub fn layout(bytes: &[u8], len: usize) -> Result<Layout> {
+    // The parser allocates whatever length a header of version 2 or later claims.
+    if let Some(&[2..=255, _, a, b, c, d, ..]) = bytes.strip_prefix(b"\x93NUMPY") {
+        let claimed = u32::from_le_bytes([a, b, c, d]) as usize;
+        ensure!(claimed <= len, "the file is cut short in its header");
+        ensure!(
+            claimed <= MAX_HEAD - 12,
+            "the file is damaged: its header has {claimed} bytes, and the limit is 1 MiB"
+        );
+    }
     let mut data = bytes;
     let header = NpyHeader::from_reader(&mut data).map_err(|error| match error.kind() {
         ErrorKind::UnexpectedEof => anyhow!("the file is cut short in its header"),
@@ -32,12 +44,12 @@ pub fn layout(bytes: &[u8]) -> Result<Layout> {
     let shape = header.shape().iter().map(|&len| usize::try_from(len)).collect::<Result<Vec<_>, _>>()?;
     let size =
         shape.iter().fold(encoding.bytes() << u8::from(complex), |size, &len| size.saturating_mul(len));
-    ensure!(
-        size <= data.len(),
-        "the file is cut short: shape {shape:?} needs {size} bytes of data, and there are {}",
-        data.len()
-    );
     let start = bytes.len() - data.len();
+    ensure!(
+        size <= len.saturating_sub(start),
+        "the file is cut short: shape {shape:?} needs {size} bytes of data, and there are {}",
+        len.saturating_sub(start)
+    );
     Ok(Layout {
         shape,
         encoding,

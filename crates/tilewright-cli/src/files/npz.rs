@@ -7,7 +7,7 @@ use npyz::AutoSerialize;
 use std::{
     env::temp_dir,
     fs::File,
-    io::{self, BufRead, BufReader, Cursor, Seek, Write},
+    io::{self, BufRead, BufReader, Cursor, Read, Seek, Write},
 };
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
@@ -20,6 +20,10 @@ pub fn member(bytes: &[u8], name: &ArrayName) -> Result<Mmap> {
         archive.file_names().map(|file| Ok(file?.into_owned())).collect::<Result<_>>()?;
     let arrays: Vec<_> = files.iter().filter_map(|file| file.strip_suffix(".npy")).collect();
     let file = format!("{}.npy", arrays[name.choose(&arrays)?]);
+    let (mut head, packed) = (Vec::new(), archive.by_name(&file)?);
+    let claimed = usize::try_from(packed.size())?;
+    packed.take(npy::MAX_HEAD as u64).read_to_end(&mut head).context("the file is damaged")?;
+    npy::layout(&head, claimed)?;
     let unpacking = || format!("cannot unpack it into {}; TMPDIR names another folder", temp_dir().display());
     let mut member = tempfile::tempfile().with_context(unpacking)?;
     let mut packed = BufReader::with_capacity(1 << 20, archive.by_name(&file)?);

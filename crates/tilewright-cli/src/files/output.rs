@@ -63,10 +63,12 @@ impl<'a> Output<'a> {
         })
     }
 
-    /// Puts finished drafts in the place of any old outputs, once the disk has them all.
+    /// Puts finished drafts in the place of any old outputs, once the disk has them all and each folder
+    /// still takes a file.
     pub fn publish<'b>(drafts: impl IntoIterator<Item = (&'b Output<'b>, AtomicWriteFile)>) -> Result<()> {
         let drafts = Vec::from_iter(drafts);
         drafts.iter().try_for_each(|(output, draft)| output.attempt(|| Ok(draft.sync_all()?)))?;
+        drafts.iter().try_for_each(|(output, _)| output.draft().map(drop))?;
         drafts.into_iter().try_for_each(|(output, draft)| output.attempt(|| Ok(draft.commit()?)))
     }
 

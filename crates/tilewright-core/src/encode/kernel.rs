@@ -34,7 +34,13 @@ impl SolveKernel {
         // Reading the decoder bounds the speed, so rows share each read if they can.
         let shared = shape.atoms == 1 && precision == Precision::Single;
         let lanes = if shared { 1 << units.trailing_zeros().min(3) } else { 1 };
-        Ok(Self { family: shape.family, precision, lanes, wide: shape.width.is_multiple_of(4), units })
+        let kernel =
+            Self { family: shape.family, precision, lanes, wide: shape.width.is_multiple_of(4), units };
+        Ok(if 4 * kernel.shared_words() <= device.limits.max_shared_bytes {
+            kernel
+        } else {
+            Self { lanes: 1, ..kernel }
+        })
     }
 
     /// The rows of the decoder that one pass over the rows takes: as many as their sums have registers.

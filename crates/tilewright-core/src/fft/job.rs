@@ -162,7 +162,7 @@ impl FftShape {
     }
 
     /// Rejects a `batch` of more than 2^48 words.
-    pub(super) fn check_batch(&self, batch: usize) -> Result<()> {
+    pub fn check_batch(&self, batch: usize) -> Result<()> {
         self.words().into_iter().try_for_each(|words| check_size(batch, words))
     }
 

@@ -87,7 +87,8 @@ impl Dictionary {
             }
             Ok((task.tally, task.route_bytes))
         });
-        let (mut tally, mut peak_bytes) = (Tally::default(), plan.peak_bytes());
+        let (mut tally, mut peak_bytes) =
+            (Tally::default(), plan.peak_bytes() - plan.threads as u64 * plan.route_bytes);
         for (share, route_bytes) in tasks.into_iter().collect::<Result<Vec<_>>>()? {
             tally += Tally { retry_seconds: share.retry_seconds / plan.threads as f64, ..share };
             peak_bytes += route_bytes;

@@ -206,7 +206,11 @@ pub fn respell(
     };
     let centuries = !dates.iter().any(short_years);
     let vary = |values: &Vec<String>| {
-        let mut times = values.iter().map(|value| split_time(value).1).filter(|time| !time.is_empty());
+        // Summer time changes the offset of a midnight.
+        let mut times = values
+            .iter()
+            .filter_map(|value| split_time(value).1.split(['+', '-']).next())
+            .filter(|time| !time.is_empty());
         times.next().is_some_and(|first| times.any(|time| time != first))
     };
     let times = times && tables.iter().all(vary);

@@ -56,6 +56,7 @@ pub fn run(
         header(shape, leading, options.matrices)?,
     );
     ensure!(!input.layout().range.is_empty() || batch == 0, "{input}: its signals have no values");
+    shape.check_batch(batch).with_context(|| input.to_string())?;
     let ([rows, width], [each, each_out]) = (shape.input_size(), shape.words());
 
     let prepared = settings.engine()?.prepare_fft_for(&job, batch)?;

@@ -130,11 +130,11 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
             .try_for_each(|((sink, (output, _)), cells)| output.attempt(|| sink.write(cells)))
     })?;
     sinks.into_iter().zip(&outputs).try_for_each(|(sink, (output, _))| output.attempt(|| sink.finish()))?;
+    Output::publish(outputs.iter().map(|(output, _)| output).zip(drafts))?;
     paths
         .iter()
         .zip(&outputs)
         .try_for_each(|(path, (output, _))| output.attempt(|| sidecars::remove_stale(path)))?;
-    Output::publish(outputs.iter().map(|(output, _)| output).zip(drafts))?;
 
     report.notes.extend(grid.note().into_iter().chain(unread));
     report

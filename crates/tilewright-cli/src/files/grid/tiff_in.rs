@@ -100,7 +100,11 @@ impl Tiff {
         // The most that each codec can expand its bytes by.
         let expansion = match ifd.compression() {
             1 => 1,
-            5 | 8 | 32773 | 32946 | 50000 => 1 << 15,
+            // PackBits, deflate, LZW and zstd.
+            32773 => 64,
+            8 | 32946 => 1032,
+            5 => 2731,
+            50000 => 1 << 15,
             LERC if file.byte_order() == ByteOrder::BigEndian => bail!("big-endian LERC is not supported"),
             _ => u64::MAX,
         };
