@@ -43,7 +43,8 @@ fn host_bytes() -> Result<u64> {
 
 /// Frees the scratch that waits for the next call, and gives the staging buffers their full size.
 fn settle(engine: &Engine) -> Result<()> {
-    (0..2).try_for_each(|_| engine.upload(&vec![0u32; 1 << 19])?.to_vec().map(drop))?;
+    let buffers = [engine.upload(&vec![0u32; 1 << 19])?, engine.upload(&vec![0u32; 1 << 19])?];
+    buffers.into_iter().try_for_each(|buffer| buffer.to_vec().map(drop))?;
     Ok(drop(engine.upload(&[0u32])?))
 }
 

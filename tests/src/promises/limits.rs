@@ -1,12 +1,15 @@
 //! Each limit, just below, at and just above what a job would use.
 
 use super::{BYTES, WORKLOADS, Workload};
-use crate::conformance::{Job, Outcome, Target, Used, lock};
+use crate::conformance::{Outcome, Target, Used, lock};
 use anyhow::{Context, Result, ensure};
 use tilewright::{
     Backend, Cells, Device, Error, Limit,
     reduce::{GpuReducePlan, ReducePlan, Reduction},
 };
+
+/// The shared memory of the smallest profile that has compute.
+const LEAST_SHARED: u64 = 16_352;
 
 /// A limit, the least step in it, how much of it was used, and how to set it.
 type Knob = (Limit, u64, fn(&Used) -> u64, fn(&mut Device, u64));
@@ -27,7 +30,7 @@ const KNOBS: [Knob; 7] = [
 ];
 
 /// The answer stays the same. All that may be refused is fewer than three arrays, no room for whole
-/// buffers, or less shared memory than compare's fixed tiles take.
+/// buffers, or less shared memory than any device has.
 pub fn around_each(target: &Target, workload: &Workload) -> Result<Outcome> {
     let (input, mut runs, mut refusals) = ((workload.make)(BYTES)?, 0, 0);
     for resident in [false, true] {
@@ -41,7 +44,7 @@ pub fn around_each(target: &Target, workload: &Workload) -> Result<Outcome> {
                 let excused = most < need(&used)
                     && (whole_buffers
                         || limit == Limit::Arrays && most < 3
-                        || limit == Limit::Shared && workload.job == Job::Compare);
+                        || limit == Limit::Shared && most < LEAST_SHARED);
                 match input.run(&engine, resident) {
                     Err(Error::Refused(refusal)) if excused && refusal.limit == limit => refusals += 1,
                     found => {
