@@ -33,12 +33,16 @@ impl<D: Driver> Rig for Connection<Arc<Mutex<Real<D>>>> {
         let device =
             options.profile.as_ref().map_or(self.device.clone(), |profile| self.device.under(profile));
         let (watch, adapter) = (Watcher::default(), adapter.unwrap_or(self.adapter.clone()));
+        let real = lock(&self.driver);
+        let waits = !(options.trace && real.one_queue && real.guard() > 0);
+        drop(real);
         let driver = Watched {
             real: self.driver.clone(),
             watch: watch.clone(),
             backend: adapter.backend,
             budget: device.budget(options.memory),
             device: device.clone(),
+            waits,
             mail: Vec::new(),
         };
         let connection = Connection {
@@ -79,7 +83,7 @@ fn rig<D: Driver>(
     Connection { driver, version, adapter, device, free_bytes }: Connection<D>,
     bare: bool,
 ) -> Result<Arc<dyn Rig>> {
-    let driver = Arc::new(Mutex::new(Real::new(driver, bare)?));
+    let driver = Arc::new(Mutex::new(Real::new(driver, adapter.backend == BackendKind::Wgpu, bare)?));
     Ok(Arc::new(Connection { driver, version, adapter, device, free_bytes }))
 }
 

@@ -65,6 +65,8 @@ pub struct Watch {
 /// A real driver, with what its watchers share.
 pub struct Real<D: Driver> {
     pub driver: D,
+    /// Whether transfers and launches share one queue, which keeps them in order with no waiting.
+    pub one_queue: bool,
     programs: HashMap<Kernel, D::Program>,
     /// Garbage to copy from, and room to gather guards in; or nothing, if memory is left bare.
     aids: Option<[D::Memory; 2]>,
@@ -79,7 +81,7 @@ fn region<M>(memory: &M, offset: u64, bytes: u64) -> Region<'_, M> {
 }
 
 impl<D: Driver> Real<D> {
-    pub fn new(mut driver: D, bare: bool) -> Result<Self> {
+    pub fn new(mut driver: D, one_queue: bool, bare: bool) -> Result<Self> {
         driver.enter()?;
         let mut aid = || driver.allocate(GARBAGE_BYTES)?.ok_or(Error::Input("the device is full".into()));
         let aids = if bare { None } else { Some([aid()?, aid()?]) };
@@ -87,10 +89,17 @@ impl<D: Driver> Real<D> {
             let fill = |bytes: &mut [u8]| bytes.as_chunks_mut().0.fill(GARBAGE.to_ne_bytes());
             driver.send(0, region(garbage, 0, GARBAGE_BYTES), &fill)?;
         }
-        Ok(Self { driver, programs: HashMap::new(), aids, bound: Vec::new(), breaches: Vec::new() })
+        Ok(Self {
+            driver,
+            one_queue,
+            programs: HashMap::new(),
+            aids,
+            bound: Vec::new(),
+            breaches: Vec::new(),
+        })
     }
 
-    fn guard(&self) -> u64 {
+    pub fn guard(&self) -> u64 {
         if self.aids.is_some() { GUARD } else { 0 }
     }
 
@@ -101,7 +110,7 @@ impl<D: Driver> Real<D> {
             let len = GARBAGE_BYTES.min(end - at);
             self.driver.copy(region(garbage, 0, len), region(memory, at, len))?;
         }
-        self.driver.wait()
+        if self.one_queue { Ok(()) } else { self.driver.wait() }
     }
 
     /// Reads the guards of all that was bound.
@@ -152,6 +161,8 @@ pub struct Watched<D: Driver> {
     pub backend: BackendKind,
     pub device: Device,
     pub budget: u64,
+    /// Whether waits are real. Tracing waits for each launch, which is slow where many share a GPU.
+    pub waits: bool,
     pub mail: Vec<u8>,
 }
 
@@ -314,7 +325,9 @@ impl<D: Driver> Driver for Watched<D> {
 
     /// As on a real device, the error of a wait comes once the work has ended.
     fn wait(&mut self) -> Result<()> {
-        lock(&self.real).driver.wait()?;
+        if self.waits {
+            lock(&self.real).driver.wait()?;
+        }
         self.step().map(drop)
     }
 }
