@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the bundled checks on a GPU host: run.sh [conformance | agreement | soundness | sanitize | bench] [ARGUMENT]...
+# Runs the bundled checks on a GPU host: run.sh [conformance | endurance | agreement | soundness | sanitize | bench] [ARGUMENT]...
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 export TILEWRIGHT_CACHE="$here/cache"
@@ -9,8 +9,10 @@ task=${1:-all}
 
 case $task in
 conformance)
-    "$check" conformance --backend cuda --backend wgpu --profile native --profile nvidia-a100-cuda \
-        --profile webgpu-compat --profile wgpu-downlevel --profile mali-g52 "$@"
+    "$check" conformance --backend cuda --backend wgpu --profile all --threads "$(nproc)" "$@"
+    ;;
+endurance)
+    for backend in cuda wgpu; do "$check" endurance --backend $backend "$@"; done
     ;;
 agreement)
     "$check" agreement --backend cuda --backend wgpu "$@"
@@ -21,16 +23,17 @@ soundness)
 sanitize)
     # The four tools are slow and keep one core busy each, so they run side by side.
     printf '%s\n' memcheck racecheck synccheck initcheck | xargs -P 4 -I TOOL \
-        compute-sanitizer --tool TOOL --error-exitcode 1 "$check" conformance --backend cuda "$@"
+        compute-sanitizer --tool TOOL --error-exitcode 1 "$check" conformance --backend cuda \
+        --bare --except promise "$@"
     ;;
 bench)
     "$check" bench --rankings "$@"
     ;;
 all)
-    for each in conformance agreement soundness sanitize bench; do "$0" $each; done
+    for each in conformance endurance agreement soundness sanitize bench; do "$0" $each; done
     ;;
 *)
-    echo "usage: $0 [conformance | agreement | soundness | sanitize | bench] [ARGUMENT]..." >&2
+    echo "usage: $0 [conformance | endurance | agreement | soundness | sanitize | bench] [ARGUMENT]..." >&2
     exit 2
     ;;
 esac

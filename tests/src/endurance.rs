@@ -60,7 +60,14 @@ fn flat(target: &Target, calls: usize) -> Result<()> {
             (workload.make)(bytes as usize)?.run(&engine, random.random())?;
         }
         settle(&engine)?;
-        marks.push([host_bytes()?, target.rig.as_ref().and_then(|rig| rig.reserved_bytes()).unwrap_or(0)]);
+        marks.push([
+            host_bytes()?,
+            target
+                .rig
+                .as_ref()
+                .map_or(Some(0), |rig| rig.reserved_bytes())
+                .context("the runtime does not tell what it reserves")?,
+        ]);
     }
     for (side, name) in ["host", "device"].into_iter().enumerate().take(1 + usize::from(target.rig.is_some()))
     {

@@ -11,7 +11,7 @@ pub struct Arguments {
     precompile: Option<u32>,
 }
 
-/// The profiles whose CUDA kernels `run.sh` uses.
+/// Profiles whose CUDA kernels are most of those that `run.sh` uses.
 const PROFILES: [&str; 5] =
     ["nvidia-h100-cuda", "nvidia-a100-cuda", "webgpu-compat", "wgpu-downlevel", "mali-g52"];
 

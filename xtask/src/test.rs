@@ -36,5 +36,5 @@ pub fn run(project: &Project, install: bool) -> Result<()> {
     let backends = ["--backend", "cpu", "--backend", "wgpu"];
     project.check("agreement").args(backends).args(["--pairs", "50000", "--python"]).arg(&python).run()?;
     let profiles = PROFILES.into_iter().flat_map(|profile| ["--profile", profile]);
-    Ok(project.check("conformance").args(backends).args(profiles).run()?)
+    Ok(project.check("conformance").args(backends).args(profiles).args(["--threads", "2"]).run()?)
 }

@@ -77,3 +77,9 @@ def test_a_bad_profile_is_refused(tilewright, old, new, words):
     edited(tilewright, old, new)
     done = tilewright.run(*PLAN, "--profile", "a.toml")
     assert done.returncode == 2 and "a.toml: " in done.stderr and words in done.stderr
+
+
+def test_a_device_with_no_grid_is_refused(tilewright):
+    edited(tilewright, "max_cube_count = [4294967295", "max_cube_count = [0")
+    done = tilewright.run("plan", "compare", "--fields", "jaro", "--records", "50", "--profile", "a.toml")
+    assert done.returncode == 2 and "the limit is 0" in done.stderr

@@ -466,3 +466,10 @@ def test_a_bigtiff_that_claims_past_32_bits(tilewright, claim):
     Path("in.tif").write_bytes(BIGTIFFS[claim]())
     message = refusal(tilewright, "stats in.tif")
     assert blames_the_file(message, "in.tif"), message
+
+
+def test_row_numbers_are_left_out_with_a_note_unless_they_are_named(tilewright):
+    Path("in.csv").write_text(pandas())
+    line = ["link", "in.csv", "--id", "id", "-o", "out.csv"]
+    assert "in.csv: `column 1` was left out as row numbers" in tilewright.json(*line)["notes"]
+    assert "row numbers" not in str(tilewright.json(*line, "--ignore", "column 1")["notes"])

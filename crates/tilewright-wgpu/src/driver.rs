@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError, mpsc},
     time::{Duration, Instant},
 };
-use tilewright_core::{BackendKind, Device, Error, Kernel, Result, fit::Grid};
+use tilewright_core::{BackendKind, Device, Error, Kernel, Limit, Refusal, Result, fit::Grid};
 use tilewright_kernels::{Driver, Order, Region, STAGE_BYTES, STAGES};
 use wgpu::{Buffer, BufferUsages, MapMode, SubmissionIndex};
 
@@ -146,10 +146,19 @@ impl Wgpu {
     fn sized(&self, stage: Option<Stage>, bytes: u64, usage: BufferUsages) -> Result<Stage> {
         let small = STAGE_BYTES as u64 / 16;
         let size = if bytes > small { STAGE_BYTES as u64 } else { small };
-        let stage = stage.filter(|stage| stage.buffer.size() >= bytes);
-        let stage =
-            stage.unwrap_or_else(|| Stage { buffer: create_buffer(&self.device, size, usage), used: None });
-        self.check().map(|()| stage)
+        if let Some(stage) = stage.filter(|stage| stage.buffer.size() >= bytes) {
+            return Ok(stage);
+        }
+        let full = Refusal { what: "a staging buffer", limit: Limit::Free, needed: size, available: 0 };
+        Ok(Stage { buffer: self.buffer(size, usage)?.ok_or(full)?, used: None })
+    }
+
+    /// A new buffer; `None` if there is no room for it.
+    fn buffer(&self, bytes: u64, usage: BufferUsages) -> Result<Option<Buffer>> {
+        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let buffer = create_buffer(&self.device, bytes, usage);
+        let full = block_on(scope.pop()).is_some();
+        self.check().map(|()| (!full).then_some(buffer))
     }
 
     /// Maps the start of a stage, once the device is done with it.
@@ -175,14 +184,7 @@ impl Driver for Wgpu {
     }
 
     fn allocate(&mut self, bytes: u64) -> Result<Option<Buffer>> {
-        let scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-        let buffer = create_buffer(
-            &self.device,
-            bytes,
-            BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
-        );
-        let full = block_on(scope.pop()).is_some();
-        self.check().map(|()| (!full).then_some(buffer))
+        self.buffer(bytes, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
     }
 
     fn reserved_bytes(&mut self) -> Option<u64> {

@@ -5,7 +5,7 @@ use super::{
     run_given::{Run, Source, outputs},
     sheet,
 };
-use crate::host::{Block, Call, Driver, Gpu, Order, aside};
+use crate::host::{Block, Call, Driver, Gpu, Order, PREPARED_SHORT, aside};
 use std::time::Instant;
 use tilewright_core::{
     Backend, Buffer, Limit, Options, Result,
@@ -28,6 +28,8 @@ pub struct GpuComparer<'a, D: Driver> {
     records: &'a Records,
     /// All the records, if they fit.
     sheet: Option<Block<D::Memory>>,
+    /// Whether the device ran out of memory for them.
+    short: bool,
     share: Share,
     /// The fields with a text that is too long for it.
     long_fields: Vec<usize>,
@@ -53,6 +55,7 @@ impl<'a, D: Driver> GpuComparer<'a, D> {
             gpu: gpu.clone(),
             records,
             sheet,
+            short: call.is_short(),
             share,
             long_fields: (0..shape.fields.len()).filter(has_long).collect(),
         })
@@ -106,6 +109,7 @@ impl<D: Driver> Comparer for GpuComparer<'_, D> {
         if !self.long_fields.is_empty() {
             self.finish_long(pairs, want, &mut answer)?;
         }
+        answer.report.notes.extend(self.short.then(|| PREPARED_SHORT.into()));
         answer.report.seconds = start.elapsed().as_secs_f64();
         Ok(answer)
     }

@@ -4,7 +4,7 @@ use super::{
     run::{Ends, walk},
     table::table,
 };
-use crate::host::{Block, Call, Driver, Gpu, Workspace, aside};
+use crate::host::{Block, Call, Driver, Gpu, PREPARED_SHORT, Workspace, aside};
 use std::{sync::Mutex, time::Instant};
 use tilewright_core::{
     Backend, Buffer, Error, Limit, Refusal, Report, Result,
@@ -24,6 +24,8 @@ pub struct GpuTransformer<D: Driver> {
     tables: Vec<Block<D::Memory>>,
     /// What the host applies in each sweep of a streamed job.
     factors: Vec<Factors>,
+    /// Whether it is streamed because the device ran out of memory for the whole.
+    short: bool,
 }
 
 /// A budget that streams the signal which did not fit, if `error` is a lack of memory.
@@ -38,8 +40,10 @@ fn smaller(error: Error) -> Result<u64> {
 impl<D: Driver> GpuTransformer<D> {
     pub fn new(gpu: &Gpu<D>, job: &FftJob) -> Result<Self> {
         job.validate()?;
-        Self::within(gpu, job, gpu.available_bytes())
-            .or_else(|error| Self::within(gpu, job, smaller(error.clone())?).or(Err(error)))
+        Self::within(gpu, job, gpu.available_bytes()).or_else(|error| {
+            let again = Self::within(gpu, job, smaller(error.clone())?).or(Err(error))?;
+            Ok(Self { short: true, ..again })
+        })
     }
 
     fn within(gpu: &Gpu<D>, job: &FftJob, budget: u64) -> Result<Self> {
@@ -55,7 +59,7 @@ impl<D: Driver> GpuTransformer<D> {
             call.upload(table.region(), bytemuck::cast_slice(values))?;
         }
         call.wait()?;
-        Ok(Self { gpu: gpu.clone(), job: job.clone(), recipe, tables, factors })
+        Ok(Self { gpu: gpu.clone(), job: job.clone(), recipe, tables, factors, short: false })
     }
 
     fn budget(&self) -> u64 {
@@ -95,6 +99,7 @@ impl<D: Driver> GpuTransformer<D> {
         let start = Instant::now();
         let report = Report {
             peak_bytes: self.recipe.table_bytes(),
+            notes: Vec::from_iter(self.short.then(|| PREPARED_SHORT.into())),
             ..Report::new(self.gpu.adapter().clone(), plan.variant())
         };
         let report = Mutex::new(report);

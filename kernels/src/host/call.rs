@@ -8,6 +8,10 @@ use std::{
 };
 use tilewright_core::{Error, Launch, Limit, Report, Result, TracedLaunch};
 
+/// The note on each call of something that was prepared while memory was short.
+pub const PREPARED_SHORT: &str =
+    "other programs held memory on the device when this was prepared, so it was planned again";
+
 /// Exclusive use of a GPU, from the start of a call to its report.
 pub struct Call<'a, D: Driver> {
     gpu: &'a Shared<D>,
@@ -54,7 +58,7 @@ impl<'a, D: Driver> Call<'a, D> {
             let again = match refusal.limit {
                 Limit::Free => {
                     shortage = Some(refusal);
-                    self.gpu.ledger.shortened() < Some(before)
+                    self.gpu.ledger.shortened().is_some_and(|now| now < before)
                 }
                 Limit::Memory => self.gpu.ledger.lengthen(refusal.needed.saturating_sub(refusal.available)),
                 _ => false,

@@ -8,7 +8,7 @@ mod threads;
 mod transfer;
 mod workspace;
 
-pub(crate) use call::Call;
+pub(crate) use call::{Call, PREPARED_SHORT};
 pub use driver::{Driver, MAILBOX, Order, Region, STAGE_BYTES, STAGES};
 pub(crate) use memory::Block;
 pub(crate) use runs::packed;

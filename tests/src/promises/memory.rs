@@ -60,6 +60,15 @@ pub fn taken(target: &Target, workload: &Workload) -> Result<Outcome> {
     let again = with(None)?;
     ensure!(!replanned(&again) && again.plan.choices == wanted.plan.choices, "it still plans for less");
     input.same(&again, &wanted)?;
+    // The same, where what is prepared does not fit. Atoms cannot be split, and a few twiddles need not be.
+    if matches!(workload.name, "items" | "index pairs" | "one long signal") {
+        drop(prepared);
+        drop(engine.upload(&[0u32])?);
+        lock(&watch).capacity = Some(kept - 4);
+        let found = input.run(&engine, false).context("preparing with too little")?;
+        ensure!(replanned(&found), "the report does not tell:\n{}", found.report);
+        input.same(&found, &wanted)?;
+    }
     Ok(Outcome::Passed(format!("{} bytes, then {}", wanted.report.peak_bytes, found.report.peak_bytes)))
 }
 

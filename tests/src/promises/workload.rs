@@ -60,6 +60,10 @@ fn words<T: Pod>(values: &[T]) -> &[u32] {
     bytemuck::cast_slice(values)
 }
 
+fn fits(done: &Done) -> &[Fit] {
+    bytemuck::cast_slice(&done.words)
+}
+
 fn routed(answer: Routed) -> Done {
     let words = [&answer.indices, words(&answer.scores), &answer.counts].concat();
     Done { words, plan: answer.plan.summary(), report: answer.report }
@@ -181,10 +185,14 @@ impl Input {
         else {
             return Ok(());
         };
+        if let Self::Encode(..) = self {
+            let verdicts = |done| fits(done).iter().map(|fit| (fit.atom, fit.status()));
+            ensure!(verdicts(found).eq(verdicts(wanted)), "an atom or a status differs");
+        }
         let values = |done: &Done| -> Vec<f64> {
             match self {
                 Self::Fft(..) => done.words.iter().map(|&word| f32::from_bits(word).into()).collect(),
-                Self::Encode(..) => bytemuck::cast_slice(&done.words).iter().map(Fit::residual).collect(),
+                Self::Encode(..) => fits(done).iter().map(Fit::residual).collect(),
                 _ => vec![f64::NAN],
             }
         };

@@ -91,18 +91,29 @@ fn unpadded(text: &str, separator: u8) -> Result<Cow<'_, str>, usize> {
     Ok(if copied == 0 { text.into() } else { (kept + &text[copied..]).into() })
 }
 
-/// Reads a table whose records are named by its column `id`. Returns it with those ids.
-pub fn read_table(path: &Path, id: &str) -> Result<(Table, Vec<String>)> {
+/// Reads a table whose records are named by its column `id`. Returns it with those ids. Row numbers are
+/// left out, with one of the `notes`, unless their column is among those `asked` for.
+pub fn read_table(
+    path: &Path,
+    id: &str,
+    asked: &[&str],
+    notes: &mut Vec<String>,
+) -> Result<(Table, Vec<String>)> {
     let name = path.display().to_string();
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    let mut keep = |column: &str| {
+        let kept = asked.iter().chain([&id]).any(|asked| same_name(asked, column));
+        notes.extend((!kept).then(|| format!("{name}: `{column}` was left out as row numbers")));
+        kept
+    };
     let (table, header, lines) =
         match text.find(['\u{FFFD}', '\0']).filter(|_| malformed || text.contains('\0')) {
             Some(at) => Err(anyhow::anyhow!(
                 "line {}: this is not UTF-8 text, or holds a NUL; save the file as CSV UTF-8",
                 line_at(&text, at)
             )),
-            None => parse(&text, id),
+            None => parse(&text, id, &mut keep),
         }
         .map_err(|error| match error.to_string() {
             problem if problem.starts_with("line") => anyhow::anyhow!("{name}, {problem}"),
@@ -131,8 +142,8 @@ fn is_header(row: &StringRecord, header: &StringRecord) -> bool {
         && row.iter().zip(header).all(|(cell, name)| same_name(cell.trim_start_matches('\u{FEFF}'), name))
 }
 
-/// The table, and the lines of its header and of each record.
-fn parse(text: &str, id: &str) -> Result<(Table, u64, Vec<u64>)> {
+/// The table, and the lines of its header and of each record. `keep` is asked of each column of row numbers.
+fn parse(text: &str, id: &str, keep: &mut dyn FnMut(&str) -> bool) -> Result<(Table, u64, Vec<u64>)> {
     let (start, separator) = find_header(text, id)?;
     let header_line = line_at(text, start);
     let body = unpadded(&text[start..], separator).map_err(|at| {
@@ -175,15 +186,11 @@ fn parse(text: &str, id: &str) -> Result<(Table, u64, Vec<u64>)> {
     ensure!(!lines.is_empty(), "line {header_line}: there are no records below the header");
     // pandas and R write a table's row numbers first, with no name. pandas reads that back as `Unnamed: 0`.
     let leading = header.iter().take_while(|name| name.is_empty() || name.starts_with("Unnamed: ")).count();
-    let columns = header.iter().zip(columns).zip(1..).filter_map(|((name, values), number)| match name {
-        _ if number <= leading
-            && !same_name(name, id)
-            && values.iter().all(|value| value.parse::<u64>().is_ok()) =>
-        {
-            None
-        }
-        "" => values.iter().any(|value| !value.is_empty()).then(|| (format!("column {number}"), values)),
-        name => Some((name.to_owned(), values)),
+    let columns = header.iter().zip(columns).zip(1..).filter_map(|((name, values), number)| {
+        let blank = name.is_empty() && values.iter().all(String::is_empty);
+        let name = if name.is_empty() { format!("column {number}") } else { name.into() };
+        let numbers = number <= leading && values.iter().all(|value| value.parse::<u64>().is_ok());
+        (!blank && (!numbers || keep(&name))).then_some((name, values))
     });
     Ok((Table::new(columns)?, header_line, lines))
 }

@@ -39,7 +39,7 @@ impl GpuComparePlan {
 
     /// The most cubes in a launch, if each does this many `operations`.
     fn most_cubes(&self, operations: u64) -> usize {
-        (self.device.max_launch_flops() / operations).clamp(1, Grid::capacity(&self.device.limits)) as usize
+        (self.device.max_launch_flops() / operations).min(Grid::capacity(&self.device.limits)).max(1) as usize
     }
 
     /// Rough operations to compare the costliest pair.

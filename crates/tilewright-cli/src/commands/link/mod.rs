@@ -114,7 +114,13 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
         stages.insert(stage.into(), seconds.into());
     };
 
-    let read = |path: &PathBuf| read_table(path, &arguments.id);
+    let link::Settings { ignore, blocks, spec, .. } = &link_settings;
+    let fields = spec.iter().flat_map(|spec| &spec.fields).map(|field| &field.column);
+    let (asked, mut notes) = (
+        Vec::from_iter(ignore.iter().chain(blocks.iter().flatten()).chain(fields).map(String::as_str)),
+        Vec::new(),
+    );
+    let mut read = |path: &PathBuf| read_table(path, &arguments.id, &asked, &mut notes);
     let ((left, left_ids), right) = (read(&arguments.left)?, arguments.right.as_ref().map(read).transpose()?);
     let (right, right_ids) = right.unzip();
     finished("read");
@@ -136,7 +142,7 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
     let mut matches = linker.run(&engine, threshold, &|pairs| progress.inc(pairs as u64))?;
     progress.finish_and_clear();
     let doubts = linker.doubts(&matches);
-    matches.report.notes.extend(doubts);
+    matches.report.notes.extend(notes.into_iter().chain(doubts));
     finished("compare");
 
     let (ids, clusters) =
