@@ -45,7 +45,7 @@ fn host_bytes() -> Result<u64> {
 fn settle(engine: &Engine) -> Result<()> {
     let buffers = [engine.upload(&vec![0u32; 1 << 19])?, engine.upload(&vec![0u32; 1 << 19])?];
     buffers.into_iter().try_for_each(|buffer| buffer.to_vec().map(drop))?;
-    Ok(drop(engine.upload(&[0u32])?))
+    Ok(engine.upload(&[0u32]).map(drop)?)
 }
 
 fn flat(target: &Target, calls: usize) -> Result<()> {

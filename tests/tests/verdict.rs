@@ -7,7 +7,7 @@ use tilewright::{
     fit::Grid,
     *,
 };
-use tilewright_kernels::{Driver, Gpu, Order, Region};
+use tilewright_kernels::{Connection, Driver, Order, Region};
 use tilewright_tests::encode::scenes::{Problem, Scene, usual_families};
 
 fn circles() -> Problem {
@@ -90,8 +90,12 @@ impl Driver for Failing {
         Ok(())
     }
 
-    fn allocate(&mut self, _: u64) -> Result<()> {
-        Ok(())
+    fn allocate(&mut self, _: u64) -> Result<Option<()>> {
+        Ok(Some(()))
+    }
+
+    fn reserved_bytes(&mut self) -> Option<u64> {
+        None
     }
 
     fn compile(&mut self, _: &Kernel) -> Result<()> {
@@ -138,7 +142,8 @@ fn a_failed_launch_gives_an_error_and_no_verdict() {
     let card = |launches_left, late| {
         let (device, options) = (Device::profile("nvidia-h100-cuda").unwrap(), Options::default());
         let (adapter, device) = Adapter::of_gpu(BackendKind::Cuda, true, device, &options);
-        Gpu::new(Failing { launches_left, late, failed: false }, adapter, device, u64::MAX, &options)
+        let driver = Failing { launches_left, late, failed: false };
+        Connection { driver, version: String::new(), adapter, device, free_bytes: u64::MAX }.open(&options)
     };
     // The warm-up and the timed call make two launches each.
     assert!(measure(&card(4, false)).unwrap().device_engaged());

@@ -78,7 +78,7 @@ fn spectrogram(length: usize, window: usize, hop: usize) -> FftJob {
 fn batch(job: &FftJob) -> usize {
     match job.shape().words()[0] {
         ..=1024 => 3 + 3000 / job.shape().words()[0],
-        ..=100_000 => 3,
+        1025..=100_000 => 3,
         _ => 1,
     }
 }
