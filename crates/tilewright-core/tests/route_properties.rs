@@ -151,7 +151,7 @@ fn check_refusal(refusal: Refusal, shape: &RouteShape, location: Location, devic
     let outputs = if location == Location::Device { (shape.rows * (8 * shape.top + 4)) as u64 } else { 0 };
     let limits = &device.limits;
     let truly = match refusal.limit {
-        Limit::Turns => false,
+        Limit::Turns | Limit::Free => false,
         Limit::Units => limits.max_units_1d() < 64,
         Limit::Shared => limits.max_shared_bytes < 9_472,
         Limit::Arrays => device.max_arrays < 3,
