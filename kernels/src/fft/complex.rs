@@ -1,7 +1,7 @@
 //! Complex numbers in a kernel.
 
 use cubecl::prelude::*;
-use std::f64::consts::TAU;
+use tilewright_cpu::fft;
 
 /// One in memory.
 pub type Pair = Vector<f32, Const<2>>;
@@ -15,8 +15,8 @@ pub struct Complex {
 
 /// The real and imaginary parts of e^(−2πi·k/order).
 pub fn root(k: usize, order: usize) -> (f32, f32) {
-    let (sine, cosine) = (-TAU * (k % order) as f64 / order as f64).sin_cos();
-    (cosine as f32, sine as f32)
+    let root = fft::rounded(fft::root(k, order));
+    (root.re, root.im)
 }
 
 #[cube]

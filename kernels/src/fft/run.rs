@@ -5,7 +5,6 @@ use crate::{
     cells::scalar,
     host::{Call, Driver, Order, Pipeline, Region, Workspace, overlap},
 };
-use std::ops::Range;
 use tilewright_core::{
     Result,
     fft::{Bounds, Framing, GpuFftPlan, Piece, Slot},
@@ -83,12 +82,6 @@ fn args(plan: &GpuFftPlan, index: usize, piece: &Piece, words: [usize; 2]) -> Ff
     }
 }
 
-/// Some `words` of a buffer as an array that starts at an `aligned` word, and where they start in it.
-fn part<'a, M>(region: Region<'a, M>, words: &Range<usize>, aligned: usize) -> (Region<'a, M>, usize) {
-    let before = words.start % aligned;
-    (region.words(words.start - before..words.end), before)
-}
-
 impl<D: Driver> Pipeline for Walk<'_, '_, D> {
     fn upload(&mut self, step: usize) -> Result<()> {
         let Ends::Host { input, .. } = self.ends else { return Ok(()) };
@@ -98,12 +91,12 @@ impl<D: Driver> Pipeline for Walk<'_, '_, D> {
 
     fn launch(&mut self, step: usize) -> Result<()> {
         let Self { call, plan, table, buffers, ends } = self;
-        let (piece, aligned) = (plan.cut.piece(step), (plan.device.alignment as usize / 4).max(2));
+        let (piece, alignment) = (plan.cut.piece(step), plan.device.alignment);
         let (mut from, last) = match *ends {
             Ends::Host { .. } => ((buffers.get(Slot::Input, step), 0), (buffers.get(Slot::Output, step), 0)),
             Ends::Device { input } => (
-                part(input, &piece.words[0], aligned),
-                part(buffers.get(Slot::Answer, 0), &piece.words[1], aligned),
+                input.bindable(&piece.words[0], alignment),
+                buffers.get(Slot::Answer, 0).bindable(&piece.words[1], alignment),
             ),
         };
         for launch in plan.launches(&piece)? {

@@ -45,6 +45,13 @@ impl<M> Region<'_, M> {
     pub fn words(self, range: Range<usize>) -> Self {
         self.part(4 * range.start as u64, 4 * range.len() as u64)
     }
+
+    /// The same from the last multiple of `alignment` bytes, so that it can be bound, with the word of it
+    /// where the range starts.
+    pub fn bindable(self, range: &Range<usize>, alignment: u64) -> (Self, usize) {
+        let before = range.start % (alignment as usize / 4).max(1);
+        (self.words(range.start - before..range.end), before)
+    }
 }
 
 /// Whether a download waits for the launches queued before it.

@@ -84,10 +84,7 @@ impl<D: Driver, T: Send> Pipeline for Walk<'_, D, T> {
         let wanted = &launch.step.cells;
         let (cells, start) = match self.cells {
             Cells::Host(_) => (self.buffers.get(Slot::Cells, step), 0),
-            Cells::Device(buffer) => {
-                let start = wanted.start % (self.plan.device.alignment as usize / 4).max(1);
-                (self.gpu.region_of(buffer)?.words(wanted.start - start..wanted.end), start)
-            }
+            Cells::Device(buffer) => self.gpu.region_of(buffer)?.bindable(wanted, self.plan.device.alignment),
         };
         let mut arrays = vec![cells, results];
         if self.bins.is_some() {

@@ -61,21 +61,18 @@ impl Cut {
 
     /// Piece number `index`.
     pub fn piece(&self, index: usize) -> Piece {
-        let ([down, along], Sweep { framing, forms, taken, kept, .. }) = (self.splits, self.sweep);
+        let ([down, along], Sweep { framing, forms, .. }) = (self.splits, self.sweep);
         let (rows, frames) = (down.range(index / along.count()), along.range(index % along.count()));
         if along.count() == 1 {
             let words = self.row_words.map(|words| rows.start * words..rows.end * words);
             return Piece { words, rows: rows.len(), framing };
         }
-        let Framing { hop, lead, lens, .. } = framing;
-        let reads =
-            (frames.start * hop).saturating_sub(lead)..((frames.end - 1) * hop + taken - lead).min(lens[0]);
-        let values = [reads, frames.start * kept..(frames.end * kept).min(lens[1])];
+        let (values, lead) = self.sweep.spans(framing, frames.clone());
         let words = [0, 1].map(|end| {
             let word = |value: usize| rows.start * self.row_words[end] + value * forms[end].words();
             word(values[end].start)..word(values[end].end)
         });
-        let (lead, lens) = (lead.saturating_sub(frames.start * hop), values.map(|values| values.len()));
-        Piece { words, rows: 1, framing: Framing { frames: frames.len(), hop, lead, lens } }
+        let lens = values.map(|values| values.len());
+        Piece { words, rows: 1, framing: Framing { frames: frames.len(), lead, lens, ..framing } }
     }
 }

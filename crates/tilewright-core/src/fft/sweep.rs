@@ -5,6 +5,7 @@
 //! conjugate of a circular convolution. Then it is weighted, scaled and written.
 
 use super::{FftShape, Mode, Operation, factors};
+use std::ops::Range;
 
 /// A linear convolution takes blocks of at least this length, and of four times its filter's.
 const MIN_BLOCK: usize = 1024;
@@ -110,6 +111,18 @@ impl Sweep {
     /// The words in a row of the input, and in one of the output.
     pub fn row_words(&self) -> [usize; 2] {
         [0, 1].map(|end| self.framing.lens[end] * self.forms[end].words())
+    }
+
+    /// The values of a row that these `frames` of it read and those that they write, and the zeros before the first.
+    pub fn spans(
+        &self,
+        Framing { hop, lead, lens, .. }: Framing,
+        frames: Range<usize>,
+    ) -> ([Range<usize>; 2], usize) {
+        let reads = (frames.start * hop).saturating_sub(lead)
+            ..((frames.end - 1) * hop + self.taken - lead).min(lens[0]);
+        let writes = frames.start * self.kept..(frames.end * self.kept).min(lens[1]);
+        ([reads, writes], lead.saturating_sub(frames.start * hop))
     }
 
     /// One transform of each row, of `length` values of which `kept` are written.

@@ -20,18 +20,15 @@ pub fn frames<'a>(
     piece: &Piece,
     input: &'a [f32],
 ) -> impl Iterator<Item = Frame<'a>> + use<'a> {
-    let (framing, words, Sweep { taken, kept, .. }) = (piece.framing, sweep.forms.map(Form::words), *sweep);
-    let [len, out_len] = framing.lens;
+    let (sweep, framing) = (*sweep, piece.framing);
     let all = (0..piece.rows).flat_map(move |row| (0..framing.frames).map(move |frame| (row, frame)));
     all.map(move |(row, frame)| {
-        let start = frame * framing.hop;
-        let reads = start.saturating_sub(framing.lead)..(start + taken - framing.lead).min(len);
-        let writes = row * out_len + frame * kept..row * out_len + ((frame + 1) * kept).min(out_len);
-        Frame {
-            input: &input[(row * len + reads.start) * words[0]..(row * len + reads.end) * words[0]],
-            lead: framing.lead.saturating_sub(start),
-            output: writes.start * words[1]..writes.end * words[1],
-        }
+        let (values, lead) = sweep.spans(framing, frame..frame + 1);
+        let [reads, output] = [0, 1].map(|end| {
+            let word = |value: usize| (row * framing.lens[end] + value) * sweep.forms[end].words();
+            word(values[end].start)..word(values[end].end)
+        });
+        Frame { input: &input[reads], lead, output }
     })
 }
 
