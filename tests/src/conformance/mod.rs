@@ -114,6 +114,9 @@ pub struct Arguments {
     /// Leaves out the cases whose name contains this text
     #[arg(long, value_name = "TEXT")]
     except: Vec<String>,
+    /// Runs only every Nth case, from the Kth on, so that N processes can share a slow sanitizer run
+    #[arg(long, value_names = ["K", "N"], num_args = 2, default_values = ["1", "1"])]
+    share: Vec<NonZeroUsize>,
     /// Cells of the table that run at once
     #[arg(long, value_name = "N", default_value = "1")]
     threads: NonZeroUsize,
@@ -154,6 +157,8 @@ impl Cell<'_> {
         let mut cases = job.cases(arguments.full, backend != BackendKind::Cpu);
         let named = |texts: &[String], case: &Case| texts.iter().any(|text| case.name.contains(text));
         cases.retain(|case| named(&arguments.only, case) && !named(&arguments.except, case));
+        let (first, step) = (arguments.share[0].get() - 1, arguments.share[1].get());
+        let cases = Vec::from_iter(cases.into_iter().skip(first).step_by(step));
         let device = (profile != NATIVE).then(|| Device::profile(profile)).transpose()?;
         let target = match Target::open(backend, device, arguments.bare) {
             Ok(target) => target,
