@@ -7,7 +7,7 @@ use crate::{
     fft::{FftJob, FftPlan, FftShape, Transformer},
     raster::{RasterJob, RasterPlan, Rastered},
     reduce::{Bins, ReducePlan, Reduced, Reduction, Stats},
-    route::{Items, RoutePlan, RouteShape, Router},
+    route::{Items, ResidentItems, RoutePlan, RouteShape, Router},
 };
 use bytemuck::Pod;
 use serde::{Deserialize, Serialize};
@@ -65,11 +65,25 @@ pub trait Backend: Send + Sync {
     /// Copies 4-byte words into its memory. [`Buffer::upload`] is the typed form.
     fn store(&self, bytes: &[u8]) -> Result<Arc<dyn Storage>>;
 
+    /// Views another library's `memory` as its own, with no copy, once the device has finished all the work
+    /// that this process has queued. Jobs only read it, and it does not count against the budget.
+    ///
+    /// # Safety
+    /// The memory must be allocated, and stay unchanged, for as long as the view is in use.
+    unsafe fn borrow(&self, _memory: CudaMemory) -> Result<Arc<dyn Storage>> {
+        Err(CudaMemory::out_of_reach(self.adapter()))
+    }
+
     /// The plan it would make now for a route over host rows.
     fn plan_route(&self, shape: &RouteShape) -> Result<RoutePlan>;
 
     /// Prepares a dictionary for many routes.
     fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>>;
+
+    /// The same for items in its memory. A GPU reads them where they lie.
+    fn prepare_route_resident(&self, items: &ResidentItems) -> Result<Box<dyn Router>> {
+        self.prepare_route(&items.to_host()?)
+    }
 
     /// The plan it would make now for a comparison.
     fn plan_compare(&self, shape: &CompareShape) -> Result<ComparePlan>;
@@ -146,6 +160,32 @@ pub trait Backend: Send + Sync {
 pub trait Storage: Any + Send + Sync {
     /// Copies its first `bytes.len()` bytes to the host.
     fn read(&self, bytes: &mut [u8]) -> Result<()>;
+
+    /// Where it lies, if that is on a CUDA device. [`Buffer::expose`] says more.
+    fn expose(&self) -> Option<CudaMemory> {
+        None
+    }
+}
+
+/// Memory on a CUDA device, as other libraries name it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CudaMemory {
+    /// The number of the device.
+    pub device: usize,
+    /// Where it starts: a multiple of [`ALIGNMENT`](Self::ALIGNMENT).
+    pub address: u64,
+    /// Its size.
+    pub bytes: u64,
+}
+
+impl CudaMemory {
+    /// The alignment of CUDA's own allocations.
+    pub const ALIGNMENT: u64 = 256;
+
+    /// The error of an `adapter` that cannot use such memory. For backends.
+    pub fn out_of_reach(adapter: &Adapter) -> Error {
+        Error::Input(format!("{adapter} cannot read that CUDA device's memory; pass host arrays"))
+    }
 }
 
 /// An array of values, each of whole 4-byte words, in a backend's memory. Clones share that memory.
@@ -181,6 +221,12 @@ impl<T: Pod> Buffer<T> {
             Some(0) => Ok(Buffer::from_storage(self.storage.clone(), bytes / each)),
             _ => Err(Error::Input(format!("a buffer of {bytes} bytes does not hold whole values of {each}"))),
         }
+    }
+
+    /// Where it lies, if that is on a CUDA device, for another library to use while the buffer lives.
+    /// Afterwards the memory serves nothing else until the work that was queued on the device is finished.
+    pub fn expose(&self) -> Option<CudaMemory> {
+        self.storage.expose()
     }
 
     /// The number of values.

@@ -40,6 +40,9 @@ pub enum Error {
         /// What the driver said, and how to get the device back.
         reason: String,
     },
+    /// A [watcher](crate::watch::watched) stopped the job.
+    #[error("the job was interrupted")]
+    Interrupted,
 }
 
 /// A limit that even the smallest piece of a job exceeds.

@@ -36,8 +36,9 @@ pub mod route;
 mod summary;
 mod throughput;
 mod tuner;
+pub mod watch;
 
-pub use backend::{Backend, BackendKind, Buffer, Options, Progress, Storage};
+pub use backend::{Backend, BackendKind, Buffer, CudaMemory, Options, Progress, Storage};
 pub use batch::BatchSizer;
 pub use cells::{Cells, MAX_CELLS, Missing};
 pub use device::{Capabilities, Device, DeviceClass};

@@ -100,24 +100,30 @@ impl Allocation {
     }
 }
 
+impl PlanSummary {
+    /// The rows of its table: what, its value, and why.
+    pub fn rows(&self) -> Vec<[String; 3]> {
+        let choices = self
+            .choices
+            .iter()
+            .map(|Choice { name, value, reason }| [*name, value, reason].map(str::to_owned));
+        let kernels = self.kernels.iter().map(|KernelUse { kernel, grid, units, shared_bytes }| {
+            ["kernel".into(), format!("{grid} of {units}"), format!("{kernel}, {shared_bytes} B shared")]
+        });
+        let buffers = self.allocations.iter().map(|&Allocation { name, bytes, copies }| {
+            ["buffer".into(), format!("{copies} × {}", ByteSize(bytes)), name.into()]
+        });
+        let budget = (self.budget_bytes < u64::MAX).then(|| format!(" of {}", ByteSize(self.budget_bytes)));
+        let peak = format!("{}{}", ByteSize(self.peak_bytes), budget.unwrap_or_default());
+        choices.chain(kernels).chain(buffers).chain([["peak".into(), peak, String::new()]]).collect()
+    }
+}
+
 impl fmt::Display for PlanSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}\non {}", self.job, self.device)?;
-        for Choice { name, value, reason } in &self.choices {
-            writeln!(f, "  {name:<11} {value:<19} {reason}")?;
-        }
-        for KernelUse { kernel, grid, units, shared_bytes } in &self.kernels {
-            let cubes = format!("{grid} of {units}");
-            writeln!(f, "  {:<11} {cubes:<19} {kernel}, {shared_bytes} B shared", "kernel")?;
-        }
-        for allocation in &self.allocations {
-            let size = format!("{} × {}", allocation.copies, ByteSize(allocation.bytes));
-            writeln!(f, "  {:<11} {size:<19} {}", "buffer", allocation.name)?;
-        }
-        write!(f, "  {:<11} {}", "peak", ByteSize(self.peak_bytes))?;
-        if self.budget_bytes < u64::MAX {
-            write!(f, " of {}", ByteSize(self.budget_bytes))?;
-        }
-        Ok(())
+        write!(f, "{}\non {}", self.job, self.device)?;
+        self.rows().iter().try_for_each(|[name, value, reason]| {
+            write!(f, "\n  {}", format!("{name:<11} {value:<19} {reason}").trim_end())
+        })
     }
 }

@@ -22,6 +22,7 @@ mod tasks;
 pub use compare::given::finish_long;
 #[doc(hidden)]
 pub use encode::Dictionary as HostEncoder;
+pub use route::merge::{ShardAnswer, merge_routes};
 pub use tilewright_core;
 
 use std::{ops::Range, sync::Arc};

@@ -3,6 +3,7 @@
 use crate::driver::explain;
 use cudarc::driver::{
     CudaContext, DriverError,
+    result::ctx,
     sys::{self, CUdevice_attribute::*},
 };
 use std::sync::Arc;
@@ -13,26 +14,48 @@ pub struct Found {
     pub device: Device,
     /// The compute capability, as in `sm_90`.
     pub architecture: u32,
-    /// The newest CUDA that the driver runs, as 1000 × major + 10 × minor.
     pub driver_version: i32,
     pub free_bytes: u64,
 }
 
-pub fn find(number: usize) -> Result<Found, String> {
-    // SAFETY: this only loads the driver's library. cudarc panics at any call if that is missing.
-    if !unsafe { sys::is_culib_present() } {
-        return Err("no NVIDIA driver is installed; with an NVIDIA card, install its driver".into());
+/// A thread's context, which other libraries take for their current device. So it is put back after each call.
+pub struct Displaced(usize);
+
+impl Displaced {
+    /// The driver must be present.
+    pub fn current() -> Self {
+        Self(ctx::get_current().ok().flatten().map_or(0, |context| context.expose_provenance()))
     }
-    CudaContext::new(number).and_then(describe).map_err(|error| explain(&error))
+
+    pub fn restore(self) {
+        // SAFETY: it is null, or was this thread's context a moment ago.
+        unsafe { ctx::set_current(std::ptr::with_exposed_provenance_mut(self.0)) }.ok();
+    }
 }
 
-fn describe(context: Arc<CudaContext>) -> Result<Found, DriverError> {
+/// The newest CUDA that the driver runs, as 1000 × major + 10 × minor; `None` if there is no driver.
+pub fn driver_version() -> Option<i32> {
+    let mut version = 0;
+    // SAFETY: the first only loads the driver's library, without which cudarc panics at any call. The
+    // pointer is to a live integer.
+    unsafe { sys::is_culib_present() && sys::cuDriverGetVersion(&mut version).result().is_ok() }
+        .then_some(version)
+}
+
+/// Finds the device with this `number`, and lets `open` use it while its context is the thread's.
+pub fn find<T>(number: usize, open: impl FnOnce(Found) -> T) -> Result<T, String> {
+    let version =
+        driver_version().ok_or("no NVIDIA driver is installed; with an NVIDIA card, install its driver")?;
+    let displaced = Displaced::current();
+    let opened = CudaContext::new(number).and_then(|context| describe(context, version)).map(open);
+    displaced.restore();
+    opened.map_err(|error| explain(&error))
+}
+
+fn describe(context: Arc<CudaContext>, driver_version: i32) -> Result<Found, DriverError> {
     let get = |attribute| context.attribute(attribute).map(|value| value as u32);
     let (major, minor) = context.compute_capability()?;
     let (free_bytes, memory) = context.mem_get_info()?;
-    let mut driver_version = 0;
-    // SAFETY: the pointer is to a live integer.
-    unsafe { sys::cuDriverGetVersion(&mut driver_version) }.result()?;
     let limits = GpuLimits {
         max_shared_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
         max_cube_count: (

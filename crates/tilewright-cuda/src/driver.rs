@@ -1,6 +1,6 @@
 //! The CUDA queue: one stream for launches, and one for transfers through pinned memory.
 
-use crate::{Machine, failed};
+use crate::{Machine, device::Displaced, failed};
 use cudarc::{
     driver::{CudaContext, CudaEvent, CudaFunction, CudaStream, DriverError, result as raw, sys},
     nvrtc::Ptx,
@@ -9,10 +9,10 @@ use std::{
     ffi::c_void,
     sync::{
         Arc,
-        atomic::{AtomicU32, Ordering},
+        atomic::{AtomicBool, AtomicU32, Ordering},
     },
 };
-use tilewright_core::{BackendKind, Error, Kernel, Result, fit::Grid};
+use tilewright_core::{BackendKind, CudaMemory, Error, Kernel, Result, fit::Grid};
 use tilewright_kernels::{Driver, MAILBOX, Order, Region, STAGE_BYTES};
 
 /// The driver of an open CUDA device.
@@ -23,14 +23,36 @@ pub struct Cuda {
     transfers: Arc<CudaStream>,
     stages: Vec<Stage>,
     alarm: Arc<Memory>,
+    /// The context that the calling thread had.
+    displaced: Option<Displaced>,
 }
 
 /// An allocation of exactly the size asked for.
 pub struct Memory {
     /// Host and device share one address space, so this also serves for pinned host memory.
     address: sys::CUdeviceptr,
-    on_host: bool,
+    owner: Owner,
+    /// Whether another library may have queued work on it.
+    exposed: AtomicBool,
     context: Arc<CudaContext>,
+}
+
+/// Whose memory it is, and so how it is freed.
+enum Owner {
+    Device,
+    Host,
+    Foreign,
+}
+
+impl Memory {
+    fn new(address: sys::CUdeviceptr, owner: Owner, context: &Arc<CudaContext>) -> Self {
+        Self { address, owner, exposed: AtomicBool::new(false), context: context.clone() }
+    }
+
+    /// Waits for what other libraries do with it. Their streams are not known, so that is all of them.
+    fn reclaim(&self) -> Result<(), DriverError> {
+        if self.exposed.swap(false, Ordering::SeqCst) { self.context.synchronize() } else { Ok(()) }
+    }
 }
 
 pub struct Program {
@@ -90,8 +112,8 @@ impl Cuda {
             start.write_bytes(0, MAILBOX.end);
             start.expose_provenance() as u64
         };
-        let alarm = Arc::new(Memory { address, on_host: true, context: context.clone() });
-        Ok(Self { context, architecture, launches, transfers, stages, alarm })
+        let alarm = Arc::new(Memory::new(address, Owner::Host, &context));
+        Ok(Self { context, architecture, launches, transfers, stages, alarm, displaced: None })
     }
 }
 
@@ -133,13 +155,15 @@ impl Drop for Memory {
     fn drop(&mut self) {
         // SAFETY: it came from the matching allocator. Freeing waits for the work that uses it.
         let free = |()| unsafe {
-            if self.on_host {
-                raw::free_host(self.address as *mut c_void)
-            } else {
-                raw::free_sync(self.address)
+            match self.owner {
+                Owner::Device => raw::free_sync(self.address),
+                Owner::Host => raw::free_host(self.address as *mut c_void),
+                Owner::Foreign => Ok(()),
             }
         };
-        self.context.bind_to_thread().and_then(free).ok();
+        let displaced = Displaced::current();
+        self.context.bind_to_thread().and_then(|()| self.reclaim()).and_then(free).ok();
+        displaced.restore();
     }
 }
 
@@ -148,17 +172,43 @@ impl Driver for Cuda {
     type Program = Program;
 
     fn enter(&mut self) -> Result<()> {
+        self.displaced = Some(Displaced::current());
         check(self.context.bind_to_thread())
+    }
+
+    fn leave(&mut self) {
+        self.displaced.take().into_iter().for_each(Displaced::restore);
     }
 
     fn allocate(&mut self, bytes: u64) -> Result<Option<Memory>> {
         // SAFETY: the memory is only ever read by the device.
         match unsafe { raw::malloc_sync(bytes as usize) } {
             Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
-            address => {
-                Ok(Some(Memory { address: check(address)?, on_host: false, context: self.context.clone() }))
-            }
+            address => Ok(Some(Memory::new(check(address)?, Owner::Device, &self.context))),
         }
+    }
+
+    fn reuse(&mut self, memory: &Memory) -> Result<()> {
+        check(memory.reclaim())
+    }
+
+    unsafe fn borrow(&mut self, CudaMemory { device, address, .. }: CudaMemory) -> Result<Option<Memory>> {
+        if !address.is_multiple_of(CudaMemory::ALIGNMENT) {
+            let alignment = CudaMemory::ALIGNMENT;
+            return Err(Error::Input(format!("device memory must start at a multiple of {alignment} bytes")));
+        }
+        // PyTorch, CuPy and JAX all queue their work in the primary context, which this is.
+        check(self.context.synchronize())?;
+        Ok((device == self.context.ordinal()).then(|| Memory::new(address, Owner::Foreign, &self.context)))
+    }
+
+    fn expose(region: Region<'_, Memory>) -> Option<CudaMemory> {
+        region.memory.exposed.store(true, Ordering::SeqCst);
+        Some(CudaMemory {
+            device: region.memory.context.ordinal(),
+            address: address(region),
+            bytes: region.bytes,
+        })
     }
 
     fn reserved_bytes(&mut self) -> Option<u64> {

@@ -25,6 +25,7 @@ pub use cache::compile_cached;
 pub use compile::{Compiled, Machine, compile};
 pub use driver::Cuda;
 pub use tilewright_core;
+pub use toolkit::Toolkit;
 
 use tilewright_core::{Adapter, BackendKind, Device, Error, Kernel, Options, Result};
 use tilewright_kernels::{Connection, Gpu};
@@ -36,7 +37,11 @@ pub fn open(options: &Options) -> Result<Gpu<Cuda>> {
 
 /// The driver of the device with this `number` among the [`adapters`].
 pub fn connect(number: usize, options: &Options) -> Result<Connection<Cuda>> {
-    let (found, toolkit) = (device::find(number).map_err(unavailable)?, toolkit::Toolkit::get()?);
+    device::find(number, |found| connect_to(found, options)).map_err(unavailable)?
+}
+
+fn connect_to(found: device::Found, options: &Options) -> Result<Connection<Cuda>> {
+    let toolkit = Toolkit::get()?;
     let (architecture, driver, (major, minor)) = (found.architecture, found.driver_version, toolkit.version);
     toolkit.check(architecture, driver).map_err(unavailable)?;
     let version =
@@ -49,8 +54,8 @@ pub fn connect(number: usize, options: &Options) -> Result<Connection<Cuda>> {
 
 /// Every device that CUDA shows, in its order.
 pub fn adapters(options: &Options) -> Vec<(Adapter, Device)> {
-    let found = (0..).map_while(|number| device::find(number).ok());
-    found.map(|found| Adapter::of_gpu(BackendKind::Cuda, true, found.device, options)).collect()
+    let found = (0..).map_while(|number| device::find(number, |found| found.device).ok());
+    found.map(|device| Adapter::of_gpu(BackendKind::Cuda, true, device, options)).collect()
 }
 
 /// Every kernel variant that this backend can launch on `device`.

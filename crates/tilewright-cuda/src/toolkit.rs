@@ -4,20 +4,42 @@ use cudarc::nvrtc::sys;
 use std::{
     env::consts::{DLL_PREFIX, DLL_SUFFIX},
     path::{Path, PathBuf},
-    sync::LazyLock,
+    sync::{LazyLock, OnceLock},
 };
 use tilewright_core::Result;
 
 const REMEDY: &str = "install the CUDA toolkit, or the Python packages nvidia-cuda-nvrtc, -runtime, -cccl and -crt, \
-    and set CUDA_PATH to the folder that holds include/";
+    and set CUDA_PATH to the folder that holds include/; for Python, install tilewright[cuda13] or tilewright[cuda12]";
 
+/// A header from each of the runtime, the compiler and CCCL, which are packaged apart.
+const HEADERS: [&str; 3] = ["cuda_runtime.h", "crt/host_defines.h", "cuda/barrier"];
+
+/// The ways in which a folder holds a toolkit, each with the oldest CUDA that the driver may run: as a whole,
+/// or as the Python package `nvidia` does for CUDA 13 and for CUDA 12.
+const LAYOUTS: [(&[&str], i32); 3] =
+    [(&[""], 0), (&["cu13"], 13_000), (&["cuda_nvrtc", "cuda_runtime", "cuda_nvcc", "cuda_cccl"], 0)];
+
+static OFFERED: OnceLock<Vec<PathBuf>> = OnceLock::new();
+
+/// NVRTC, and the headers that the kernels include.
 pub struct Toolkit {
-    include: PathBuf,
+    /// The folders of the headers.
+    pub includes: Vec<PathBuf>,
     /// NVRTC's major and minor version.
     pub version: (i32, i32),
 }
 
+fn includes(parts: &[PathBuf]) -> Vec<PathBuf> {
+    parts.iter().flat_map(|part| ["include", "include/cccl"].map(|folder| part.join(folder))).collect()
+}
+
 impl Toolkit {
+    /// Has the search try these `folders` after `CUDA_PATH` and `CUDA_HOME`, and before the usual places.
+    /// Only the first call counts, and only before the search.
+    pub fn offer(folders: Vec<PathBuf>) {
+        OFFERED.get_or_init(|| folders);
+    }
+
     /// The toolkit, with NVRTC loaded. The search runs once.
     pub fn get() -> Result<&'static Self> {
         static FOUND: LazyLock<Result<Toolkit, String>> = LazyLock::new(Toolkit::find);
@@ -26,9 +48,18 @@ impl Toolkit {
 
     fn find() -> Result<Self, String> {
         let named = ["CUDA_PATH", "CUDA_HOME"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-        let mut roots = named.chain(["/usr/local/cuda", "/opt/cuda", "/usr"].map(PathBuf::from));
-        let root = roots.find(|root| root.join("include/cuda_runtime.h").is_file());
-        let root = root.ok_or(format!("the CUDA headers were not found; {REMEDY}"))?;
+        let offered = OFFERED.get().into_iter().flatten().cloned();
+        let roots = named.chain(offered).chain(["/usr/local/cuda", "/opt/cuda", "/usr"].map(PathBuf::from));
+        let driver = crate::device::driver_version().unwrap_or(i32::MAX);
+        let mut candidates = roots.flat_map(|root| {
+            let layouts = LAYOUTS.into_iter().filter(move |&(_, oldest)| driver >= oldest);
+            layouts.map(move |(parts, _)| Vec::from_iter(parts.iter().map(|part| root.join(part))))
+        });
+        let is_whole = |parts: &Vec<PathBuf>| {
+            HEADERS.iter().all(|header| includes(parts).iter().any(|folder| folder.join(header).is_file()))
+        };
+        let parts = candidates.find(is_whole).ok_or(format!("the CUDA headers were not found; {REMEDY}"))?;
+        let root = &parts[0];
         // cudarc asks for NVRTC by name, and NVRTC for its builtins: both find a library that is
         // already loaded, even from a folder that the loader does not search.
         for name in ["nvrtc-builtins", "nvrtc"] {
@@ -44,16 +75,15 @@ impl Toolkit {
         if major < 12 {
             return Err(format!("NVRTC {major}.{minor} is older than CUDA 12; {REMEDY}"));
         }
-        Ok(Self { include: root.join("include"), version: (major, minor) })
+        Ok(Self { includes: includes(&parts), version: (major, minor) })
     }
 
-    pub fn include_options(&self) -> [String; 2] {
-        [self.include.clone(), self.include.join("cccl")]
-            .map(|folder| format!("--include-path={}", folder.display()))
+    pub(crate) fn include_options(&self) -> impl Iterator<Item = String> {
+        self.includes.iter().map(|folder| format!("--include-path={}", folder.display()))
     }
 
     /// Checks that this NVRTC builds code for the device, and that the driver can load it.
-    pub fn check(&self, architecture: u32, driver_version: i32) -> Result<(), String> {
+    pub(crate) fn check(&self, architecture: u32, driver_version: i32) -> Result<(), String> {
         let ((major, minor), mut count) = (self.version, 0);
         // SAFETY: the pointer is to a live integer, and the list has the length NVRTC asked for.
         let supported = unsafe {

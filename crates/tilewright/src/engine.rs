@@ -12,7 +12,8 @@ use crate::{
 use bytemuck::Pod;
 use std::{ops::Range, sync::Arc};
 use tilewright_core::{
-    Adapter, Backend, BackendKind, Buffer, Cells, Device, Options, Progress, Report, Result, Storage,
+    Adapter, Backend, BackendKind, Buffer, Cells, CudaMemory, Device, Error, Options, Progress, Report,
+    Result, Storage,
     compare::{
         AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Pairs, Records, Want,
     },
@@ -20,7 +21,7 @@ use tilewright_core::{
     fft::{FftJob, FftPlan, FftShape, Transformer},
     raster::{RasterJob, RasterPlan, Rastered},
     reduce::{Bins, ReducePlan, Reduced, Reduction, Stats},
-    route::{Items, RoutePlan, RouteShape, Router},
+    route::{Items, ResidentItems, RoutePlan, RouteShape, Router},
 };
 
 /// Runs jobs on a backend chosen by name, or automatically. Clones share the backend, and any
@@ -150,6 +151,19 @@ impl Engine {
         }
     }
 
+    /// Calls on the backend that holds buffers. Bad input under `auto` also says why no earlier one does.
+    fn on_preferred<T>(&self, call: impl FnOnce(&dyn Backend) -> Result<T>) -> Result<T> {
+        match &self.0 {
+            Selection::Named(backend) => call(&**backend),
+            Selection::Auto(auto) => match auto.attempt(call) {
+                (Err(Error::Input(problem)), notes) if !notes.is_empty() => {
+                    Err(Error::Input(format!("{problem} ({})", notes.join("; "))))
+                }
+                (result, _) => result,
+            },
+        }
+    }
+
     fn preferred(&self) -> &dyn Backend {
         match &self.0 {
             Selection::Named(backend) => &**backend,
@@ -174,10 +188,12 @@ impl Backend for Engine {
     }
 
     fn store(&self, bytes: &[u8]) -> Result<Arc<dyn Storage>> {
-        match &self.0 {
-            Selection::Named(backend) => backend.store(bytes),
-            Selection::Auto(auto) => auto.attempt(|backend| backend.store(bytes)).0,
-        }
+        self.on_preferred(|backend| backend.store(bytes))
+    }
+
+    unsafe fn borrow(&self, memory: CudaMemory) -> Result<Arc<dyn Storage>> {
+        // SAFETY: the caller vouches for the memory.
+        self.on_preferred(|backend| unsafe { backend.borrow(memory) })
     }
 
     fn driver(&self) -> Option<&str> {
@@ -193,6 +209,10 @@ impl Backend for Engine {
             Selection::Named(backend) => backend.prepare_route(items),
             Selection::Auto(auto) => Ok(Box::new(AutoRouter::new(auto.clone(), items.clone()))),
         }
+    }
+
+    fn prepare_route_resident(&self, items: &ResidentItems) -> Result<Box<dyn Router>> {
+        self.on_preferred(|backend| backend.prepare_route_resident(items))
     }
 
     fn plan_compare(&self, shape: &CompareShape) -> Result<ComparePlan> {

@@ -28,6 +28,9 @@ mod open;
 pub use engine::Engine;
 pub use open::{Found, devices};
 pub use tilewright_core::*;
+pub use tilewright_cpu::{ShardAnswer, merge_routes};
+#[cfg(feature = "cuda")]
+pub use tilewright_cuda::Toolkit;
 
 /// Runs the examples in the manual as tests.
 #[cfg(doctest)]

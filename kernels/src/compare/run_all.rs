@@ -19,6 +19,7 @@ use tilewright_core::{
         Weights,
         layout::{self, HEADER_WORDS, LEVELS_PER_WORD, UNDECIDED},
     },
+    watch::Stage,
 };
 
 /// Slots of the first tile's histogram. Every slot is downloaded, so it grows only when it is full.
@@ -51,8 +52,13 @@ pub fn compare_all<D: Driver>(
         // An atomic store reads the word that it replaces.
         run.call.clear(buffers.get(Slot::Findings, 0))?;
         run.write_book()?;
+        let stage = Stage::begin(pairing.count());
+        let finished = |pairs: u64| {
+            progress(pairs as usize);
+            stage.advance(pairs)
+        };
         for part in pairing.cut(whole, |tile| plan.fits_sheet(tile)) {
-            run.compare(part, !request.histogram, progress)?;
+            run.compare(part, !request.histogram, finished)?;
         }
     }
     let Run { mut call, findings, on_host, .. } = run;
@@ -132,7 +138,7 @@ impl<D: Driver> Run<'_, D> {
     }
 
     /// Uploads the records of `part`, and compares its pairs.
-    fn compare(&mut self, part: Tile, screen: bool, progress: Progress<'_>) -> Result<()> {
+    fn compare(&mut self, part: Tile, screen: bool, finished: impl Fn(u64) -> Result<()>) -> Result<()> {
         let (order, records) = (self.pairing.order(), self.records);
         let later = part.rights.start.max(part.lefts.end)..part.rights.end.max(part.lefts.end);
         let numbers = [&order[part.lefts.clone()], &order[later.clone()]].concat();
@@ -142,7 +148,7 @@ impl<D: Driver> Run<'_, D> {
         while let Some((tile, screen)) = waiting.pop() {
             let launch = self.plan.tile_launch(self.pairing, &tile, screen)?;
             match launch.map_or(Ok(Outcome::Halve), |launch| self.try_tile(&launch, &sheet, &tile, screen))? {
-                Outcome::Done => progress(self.pairing.pairs(&tile) as usize),
+                Outcome::Done => finished(self.pairing.pairs(&tile))?,
                 Outcome::Halve => waiting.extend(self.pairing.halves(&tile).rev().map(|half| (half, screen))),
                 Outcome::Again { screen } => waiting.push((tile, screen)),
             }

@@ -3,7 +3,7 @@
 use super::rounds::{Batch, Rounds};
 use crate::{
     host::{Call, Driver, Gpu, Order, Pipeline, Workspace, overlap},
-    route::GpuRouter,
+    route::{GpuRouter, Origin},
 };
 use std::ops::Range;
 use tilewright_core::{
@@ -12,6 +12,7 @@ use tilewright_core::{
         Atoms, AtomsShape, BookPlan, EncodePlan, Encoded, Encoder, Fit, GpuEncodePlan, Precision, Slot, Tally,
     },
     route::Location,
+    watch::Stage,
 };
 use tilewright_cpu::{Cpu, HostEncoder};
 
@@ -60,7 +61,11 @@ impl<D: Driver> GpuEncoder<D> {
         }
         call.wait()?;
         drop(call);
-        let spans = book.shape.spans().map(|_| GpuRouter::new(gpu, atoms.spans())).transpose()?;
+        let spans = book
+            .shape
+            .spans()
+            .map(|_| GpuRouter::new(gpu, Origin::Host(atoms.spans().clone())))
+            .transpose()?;
         Ok(Self {
             gpu: gpu.clone(),
             book,
@@ -184,6 +189,7 @@ impl<D: Driver> Encoder for GpuEncoder<D> {
         let (rows, amplitudes) =
             (self.gpu.region_of(rows)?, amplitudes.map(|buffer| self.gpu.region_of(buffer)).transpose()?);
         let walk = |rounds: &mut Rounds<'_, '_, D>| {
+            let stage = Stage::begin(rounds.plan.batches.count() as u64);
             rounds.plan.batches.ranges().try_for_each(|range| {
                 let span = |width: usize| range.start * width..range.end * width;
                 let batch = Batch {
@@ -192,7 +198,8 @@ impl<D: Driver> Encoder for GpuEncoder<D> {
                     fits: rounds.buffers.get(Slot::Fits, 0).words(span(Fit::WORDS)),
                 };
                 rounds.start(&batch)?;
-                rounds.finish(&batch)
+                rounds.finish(&batch)?;
+                stage.advance(1)
             })
         };
         self.run(shape.rows, Location::Device, walk, |call, buffers| {

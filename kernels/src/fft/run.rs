@@ -8,6 +8,7 @@ use crate::{
 use tilewright_core::{
     Result,
     fft::{Bounds, Framing, GpuFftPlan, Piece, Slot},
+    watch::Stage,
 };
 
 /// Where the signals are, and where their answer goes.
@@ -37,11 +38,13 @@ pub fn walk<D: Driver>(
     if plan.overlapped {
         return overlap(&mut walk, steps);
     }
+    let stage = Stage::begin(steps as u64);
     (0..steps).try_for_each(|step| {
         walk.upload(step)?;
         walk.launch(step)?;
         walk.settle(step)?;
-        walk.download(step)
+        walk.download(step)?;
+        stage.advance(1)
     })
 }
 

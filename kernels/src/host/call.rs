@@ -6,11 +6,14 @@ use std::{
     sync::{MutexGuard, PoisonError},
     time::Instant,
 };
-use tilewright_core::{Error, Launch, Limit, Report, Result, TracedLaunch};
+use tilewright_core::{Error, Launch, Limit, Report, Result, TracedLaunch, watch};
 
 /// The note on each call of something that was prepared while memory was short.
 pub const PREPARED_SHORT: &str =
     "other programs held memory on the device when this was prepared, so it was planned again";
+
+/// The most launches that are queued while someone watches, since those cannot be stopped.
+const WATCHED_LAUNCHES: usize = 64;
 
 /// Exclusive use of a GPU, from the start of a call to its report.
 pub struct Call<'a, D: Driver> {
@@ -85,6 +88,9 @@ impl<'a, D: Driver> Call<'a, D> {
         arrays: &[Region<'_, D::Memory>],
         scalars: &impl Scalars,
     ) -> Result<()> {
+        if watch::poll()? && (self.report.launches + 1).is_multiple_of(WATCHED_LAUNCHES) {
+            self.wait()?;
+        }
         let (device, Launch { kernel, grid, .. }) = (&self.gpu.device, launch);
         device.admit(kernel)?;
         let (x, y, z) = device.limits.max_cube_count;
@@ -194,5 +200,6 @@ impl<D: Driver> Drop for Call<'_, D> {
     fn drop(&mut self) {
         self.wait().ok();
         self.gpu.ledger.restore();
+        self.queue.driver.leave();
     }
 }

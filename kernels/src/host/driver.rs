@@ -1,7 +1,7 @@
 //! What a GPU backend must supply.
 
 use std::{ops::Range, sync::Arc};
-use tilewright_core::{Kernel, Result, fit::Grid};
+use tilewright_core::{CudaMemory, Kernel, Result, fit::Grid};
 
 /// Host buffers that transfers pass through in turn.
 pub const STAGES: usize = 2;
@@ -74,12 +74,29 @@ pub trait Driver: Send + 'static {
     /// Readies the calling thread for a series of calls.
     fn enter(&mut self) -> Result<()>;
 
+    /// Leaves the calling thread as it was before [`enter`](Self::enter).
+    fn leave(&mut self) {}
+
     /// Allocates `bytes` bytes, which may hold anything; `None` if the device has no room for them.
     fn allocate(&mut self, bytes: u64) -> Result<Option<Self::Memory>>;
 
     /// Hears that an allocation is about to serve another purpose.
     fn reuse(&mut self, _: &Self::Memory) -> Result<()> {
         Ok(())
+    }
+
+    /// Another library's `memory` as an allocation that is never freed, once the device is idle; `None` if
+    /// this driver cannot reach it.
+    ///
+    /// # Safety
+    /// That of [`Backend::borrow`](tilewright_core::Backend::borrow).
+    unsafe fn borrow(&mut self, _memory: CudaMemory) -> Result<Option<Self::Memory>> {
+        Ok(None)
+    }
+
+    /// Where a region lies, if other libraries can reach it. They may use it until it is reused or freed.
+    fn expose(_region: Region<'_, Self::Memory>) -> Option<CudaMemory> {
+        None
     }
 
     /// The memory that the runtime has reserved, if it tells. On CUDA that of all programs counts.

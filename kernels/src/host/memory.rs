@@ -35,7 +35,8 @@ pub struct Block<M> {
     memory: Option<M>,
     bytes: u64,
     reusable: bool,
-    ledger: Arc<Ledger<M>>,
+    /// `None` if the memory is borrowed.
+    ledger: Option<Arc<Ledger<M>>>,
 }
 
 impl<M> Ledger<M> {
@@ -107,12 +108,18 @@ impl<M> Ledger<M> {
             memories.push(memory);
         }
         self.state().held += total;
-        let block = |(&bytes, memory)| Block { memory: Some(memory), bytes, reusable, ledger: self.clone() };
+        let block =
+            |(&bytes, memory)| Block { memory: Some(memory), bytes, reusable, ledger: Some(self.clone()) };
         Ok(sizes.iter().zip(memories).map(block).collect())
     }
 }
 
 impl<M> Block<M> {
+    /// Memory that is someone else's, and counts against no budget.
+    pub fn borrowed(memory: M, bytes: u64) -> Self {
+        Self { memory: Some(memory), bytes, reusable: false, ledger: None }
+    }
+
     /// All of it.
     pub fn region(&self) -> Region<'_, M> {
         Region {
@@ -125,10 +132,11 @@ impl<M> Block<M> {
 
 impl<M> Drop for Block<M> {
     fn drop(&mut self) {
-        let mut state = self.ledger.state();
+        let Some(ledger) = &self.ledger else { return };
+        let mut state = ledger.state();
         state.held -= self.bytes;
         let idle_bytes: u64 = state.idle.iter().map(|(bytes, _)| bytes).sum();
-        if self.reusable && idle_bytes + self.bytes <= IDLE_BYTES.max(self.ledger.budget / 8) {
+        if self.reusable && idle_bytes + self.bytes <= IDLE_BYTES.max(ledger.budget / 8) {
             state.idle.extend(self.memory.take().map(|memory| (self.bytes, memory)));
         }
     }

@@ -16,6 +16,7 @@ pub(crate) use threads::aside;
 pub(crate) use transfer::{Pipeline, overlap};
 pub(crate) use workspace::Workspace;
 
+use crate::route::Origin;
 use bytemuck::Pod;
 use lru::LruCache;
 use memory::Ledger;
@@ -25,7 +26,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 use tilewright_core::{
-    Adapter, Backend, Buffer, Cells, Device, Error, Kernel, Options, Progress, Result, Storage,
+    Adapter, Backend, Buffer, Cells, CudaMemory, Device, Error, Kernel, Options, Progress, Result, Storage,
     compare::{
         AllPairs, ComparePlan, CompareShape, Compared, Comparer, GpuComparePlan, Matches, PairBatch, Records,
         Want,
@@ -34,7 +35,7 @@ use tilewright_core::{
     fft::{FftJob, FftPlan, FftShape, Transformer},
     raster::{GpuRasterPlan, RasterJob, RasterPlan, Rastered},
     reduce::{Bins, GpuReducePlan, ReducePlan, Reduced, Reduction, Stats},
-    route::{GpuRoutePlan, Items, RoutePlan, RouteShape, Router},
+    route::{GpuRoutePlan, Items, ResidentItems, RoutePlan, RouteShape, Router},
 };
 
 /// The compiled kernels that are kept. One call uses far fewer, so none is dropped while it runs.
@@ -134,12 +135,23 @@ impl<D: Driver> Backend for Gpu<D> {
         Ok(Arc::new(Stored { block, gpu: self.clone() }))
     }
 
+    unsafe fn borrow(&self, memory: CudaMemory) -> Result<Arc<dyn Storage>> {
+        // SAFETY: the caller vouches for the memory.
+        let own = unsafe { Call::begin(self)?.queue.driver.borrow(memory)? };
+        let own = own.ok_or_else(|| CudaMemory::out_of_reach(self.adapter()))?;
+        Ok(Arc::new(Stored { block: Block::borrowed(own, memory.bytes), gpu: self.clone() }))
+    }
+
     fn plan_route(&self, shape: &RouteShape) -> Result<RoutePlan> {
         Ok(RoutePlan::Gpu(Box::new(GpuRoutePlan::for_shape(shape, self.limits(), self.available_bytes())?)))
     }
 
     fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>> {
-        Ok(Box::new(crate::route::GpuRouter::new(self, items)?))
+        Ok(Box::new(crate::route::GpuRouter::new(self, Origin::Host(items.clone()))?))
+    }
+
+    fn prepare_route_resident(&self, items: &ResidentItems) -> Result<Box<dyn Router>> {
+        Ok(Box::new(crate::route::GpuRouter::new(self, Origin::Device(items.clone()))?))
     }
 
     fn plan_compare(&self, shape: &CompareShape) -> Result<ComparePlan> {
@@ -224,5 +236,9 @@ struct Stored<D: Driver> {
 impl<D: Driver> Storage for Stored<D> {
     fn read(&self, bytes: &mut [u8]) -> Result<()> {
         Call::begin(&self.gpu)?.download(self.block.region(), bytes, Order::Alongside)
+    }
+
+    fn expose(&self) -> Option<CudaMemory> {
+        D::expose(self.block.region())
     }
 }

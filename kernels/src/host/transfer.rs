@@ -5,7 +5,7 @@
 use super::{Call, Driver, Order, Region, STAGE_BYTES, STAGES, aside};
 use rayon::prelude::*;
 use std::time::Instant;
-use tilewright_core::{Result, fit::Split};
+use tilewright_core::{Result, fit::Split, watch::Stage};
 
 /// Bytes that one thread copies at a time.
 const SLICE_BYTES: usize = 512 << 10;
@@ -127,6 +127,7 @@ pub trait Pipeline {
 /// Runs `steps` steps. While the device works on one, the next is uploaded and the last downloaded.
 pub fn overlap(job: &mut impl Pipeline, steps: usize) -> Result<()> {
     let Some(last) = steps.checked_sub(1) else { return Ok(()) };
+    let stage = Stage::begin(steps as u64);
     job.upload(0)?;
     for step in 0..steps {
         job.launch(step)?;
@@ -137,6 +138,7 @@ pub fn overlap(job: &mut impl Pipeline, steps: usize) -> Result<()> {
             job.download(step - 1)?;
         }
         job.settle(step)?;
+        stage.advance(1)?;
     }
     job.download(last)
 }

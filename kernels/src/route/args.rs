@@ -88,6 +88,9 @@ scalars! {
         to_stride,
         /// The first entry of the flagged rows to use.
         first,
+        /// The word at which each array's rows start.
+        from_at,
+        to_at,
     }
 }
 

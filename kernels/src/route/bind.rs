@@ -132,7 +132,14 @@ impl<'a, D: Driver> Bindings<'a, D> {
         let output =
             |rows| OutputArgs { rows, list_stride: plan.list_slots() * kept, kept, top: plan.shape.top };
         let mut move_flagged = |from, to, flagged: Range<usize>, width, from_stride, to_stride| {
-            let args = MoveArgs { rows: flagged.len(), width, from_stride, to_stride, first: flagged.start };
+            let args = MoveArgs {
+                rows: flagged.len(),
+                width,
+                from_stride,
+                to_stride,
+                first: flagged.start,
+                ..MoveArgs::default()
+            };
             launch(call, step, &[from, to, self.get(Slot::Flagged)], args)
         };
         match step.step.clone() {
@@ -151,7 +158,7 @@ impl<'a, D: Driver> Bindings<'a, D> {
                     width: pitch,
                     from_stride: plan.shape.dictionary.dim,
                     to_stride: pitch,
-                    first: 0,
+                    ..MoveArgs::default()
                 };
                 launch(call, step, &[self.rows, self.padded_rows()], args)
             }

@@ -1,15 +1,19 @@
 //! A dictionary laid out on a GPU.
 
-use super::bind::{self, Shard};
-use crate::host::{Call, Driver, Region, Workspace};
+use super::{
+    Origin,
+    bind::{self, Shard},
+};
+use crate::host::{Call, Driver, Gpu, Region, Workspace};
 use std::ops::Range;
 use tilewright_core::{
-    Device, Result,
-    route::{DictionaryPlan, Items, Slot},
+    Result,
+    route::{DictionaryPlan, Slot},
 };
 
 pub struct Dictionary<'a, D: Driver> {
-    pub items: Items<'a>,
+    gpu: Gpu<D>,
+    pub items: Origin<'a>,
     pub plan: DictionaryPlan,
     /// Every shard, if the dictionary is resident.
     pub shards: Workspace<Slot, D>,
@@ -20,36 +24,33 @@ pub struct Dictionary<'a, D: Driver> {
 impl<'a, D: Driver> Dictionary<'a, D> {
     pub fn new(
         call: &mut Call<'_, D>,
-        items: &Items<'a>,
+        items: &Origin<'a>,
         plan: DictionaryPlan,
-        device: &Device,
+        gpu: &Gpu<D>,
     ) -> Result<Self> {
         let slots = Slot::DICTIONARY.into_iter().filter(|_| plan.resident);
         let shards = Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))), false)?;
-        let dictionary = Self { items: items.clone(), plan, shards, cramped: call.is_short() };
+        let dictionary =
+            Self { gpu: gpu.clone(), items: items.clone(), plan, shards, cramped: call.is_short() };
         for (index, range) in plan.shards.ranges().enumerate().filter(|_| plan.resident) {
             let shard = Shard { dictionary: &dictionary, buffers: &dictionary.shards, copy: index, range };
             dictionary.upload(call, shard.get(Slot::Items), shard.range.clone())?;
             for layout in plan.rounded() {
-                bind::round_items(call, &plan.round(layout, device)?, layout, &shard)?;
+                bind::round_items(call, &plan.round(layout, gpu.limits())?, layout, &shard)?;
             }
         }
         call.wait()?;
         Ok(dictionary)
     }
 
-    /// Uploads the items `range` as a shard: their padded values, then their biases.
+    /// Lays out the items `range` as a shard.
     pub fn upload(
         &self,
         call: &mut Call<'_, D>,
         to: Region<'_, D::Memory>,
         range: Range<usize>,
     ) -> Result<()> {
-        let (dim, pitch) = (self.plan.shape.dim, self.plan.pitch());
-        call.upload_padded(to, &self.items.values()[range.start * dim..range.end * dim], dim, pitch)?;
-        let Some(bias) = self.items.bias() else { return Ok(()) };
-        let values = (4 * range.len() * pitch) as u64;
-        call.upload_padded(to.part(values, to.bytes - values), &bias[range], 1, 4)
+        self.items.lay_out((&self.gpu, call), to, range, self.plan.pitch())
     }
 
     /// The memory that it holds between routes.

@@ -7,6 +7,7 @@ mod bind;
 mod dictionary;
 pub mod entry;
 mod moves;
+mod origin;
 mod output;
 pub mod pool;
 mod radix;
@@ -17,6 +18,7 @@ mod select;
 mod sort;
 
 use dictionary::Dictionary;
+pub(crate) use origin::Origin;
 pub(crate) use router::GpuRouter;
 
 use crate::Signature;

@@ -25,8 +25,8 @@ pub(super) fn move_rows(
         }
         let mut word = 0u32;
         if column < args.from_stride {
-            word = from[from_row * args.from_stride + column];
+            word = from[args.from_at + from_row * args.from_stride + column];
         }
-        to[to_row * args.to_stride + column] = word;
+        to[args.to_at + to_row * args.to_stride + column] = word;
     }
 }

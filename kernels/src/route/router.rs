@@ -1,7 +1,7 @@
 //! The two ways to route against a dictionary on a GPU.
 
 use super::{
-    Dictionary,
+    Dictionary, Origin,
     run::{Ends, Run},
 };
 use crate::host::{Block, Call, Driver, Gpu, Region, Workspace, overlap};
@@ -9,8 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tilewright_core::{
     Backend, Buffer, Error, Progress, Result,
     route::{
-        DictionaryPlan, DictionaryShape, EMPTY_INDEX, GpuRoutePlan, Items, Location, ResidentRouted,
-        RoutePlan, RouteShape, Routed, Router, Slot,
+        DictionaryPlan, DictionaryShape, EMPTY_INDEX, GpuRoutePlan, Location, ResidentRouted, RoutePlan,
+        RouteShape, Routed, Router, Slot,
     },
 };
 
@@ -23,13 +23,13 @@ type Outputs<D> = [Block<<D as Driver>::Memory>; 3];
 
 pub struct GpuRouter<'a, D: Driver> {
     gpu: Gpu<D>,
-    items: Items<'a>,
+    items: Origin<'a>,
     /// Replaced when a route has no room beside it; `None` if that failed.
     dictionary: Mutex<Option<Dictionary<'a, D>>>,
 }
 
 impl<'a, D: Driver> GpuRouter<'a, D> {
-    pub fn new(gpu: &Gpu<D>, items: &Items<'a>) -> Result<Self> {
+    pub fn new(gpu: &Gpu<D>, items: Origin<'a>) -> Result<Self> {
         let DictionaryShape { dim, rank, .. } = *items.shape();
         if !gpu.adapter().hardware && (dim > SOFTWARE_DIM || rank.block() > SOFTWARE_BLOCK) {
             return Err(Error::Input(format!(
@@ -39,9 +39,9 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
         }
         let dictionary = Call::begin(gpu)?.fitted(|call| {
             let plan = DictionaryPlan::new(items.shape(), gpu.limits(), gpu.available_bytes())?;
-            Dictionary::new(call, items, plan, gpu.limits())
+            Dictionary::new(call, &items, plan, gpu)
         })?;
-        Ok(Self { gpu: gpu.clone(), items: items.clone(), dictionary: Mutex::new(Some(dictionary)) })
+        Ok(Self { gpu: gpu.clone(), items, dictionary: Mutex::new(Some(dictionary)) })
     }
 
     fn prepared(&self) -> MutexGuard<'_, Option<Dictionary<'a, D>>> {
@@ -101,7 +101,7 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
             let plan = GpuRoutePlan::new(shape.rows, shape.top, &layout, location, device, budget)?;
             prepared.take_if(|held| held.plan != plan.dictionary);
             if prepared.is_none() {
-                *prepared = Some(Dictionary::new(call, &self.items, plan.dictionary, device)?);
+                *prepared = Some(Dictionary::new(call, &self.items, plan.dictionary, &self.gpu)?);
             }
             let slots =
                 Slot::all().filter(|slot| !(plan.dictionary.resident && Slot::DICTIONARY.contains(slot)));

@@ -48,7 +48,11 @@ pub struct Arguments {
 
 fn save(path: &Path, settings: &Settings) -> Result<Printed> {
     let output = Output::new(path, std::iter::empty())?;
-    ensure!(Settings::is_file(path), "{}: a profile's name must end in .toml", path.display());
+    ensure!(
+        tilewright_options::EngineOptions::is_file(path),
+        "{}: a profile's name must end in .toml",
+        path.display()
+    );
     let (profile, hardware) = match settings.profile()? {
         Some(profile) => (profile, false),
         None => {

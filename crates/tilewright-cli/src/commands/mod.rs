@@ -13,6 +13,7 @@ pub mod stats;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::Value;
+use tilewright_options::joined;
 
 /// What a command has to say, in both forms.
 pub struct Printed {
@@ -26,12 +27,4 @@ fn progress_bar(count: u64, things: &str) -> anyhow::Result<ProgressBar> {
         "{{wide_bar}} {{human_pos}} of {{human_len}} {things}, {{eta}} left"
     ))?;
     Ok(ProgressBar::new(count).with_style(style).with_finish(ProgressFinish::AndClear))
-}
-
-/// The fields of both JSON objects in one.
-fn joined(mut object: Value, more: Value) -> Value {
-    if let (Value::Object(object), Value::Object(more)) = (&mut object, more) {
-        object.extend(more);
-    }
-    object
 }

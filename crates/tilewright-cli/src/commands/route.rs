@@ -10,8 +10,9 @@ use serde_json::json;
 use std::path::PathBuf;
 use tilewright::{
     Backend,
-    route::{DictionaryShape, Items, Rank, RouteShape, Routed},
+    route::{DictionaryShape, Items, RouteShape, Routed},
 };
+use tilewright_options::route::Ranking;
 
 /// An array is FILE.npy, FILE.npz:NAME or FILE.safetensors:NAME. The name may be left out when
 /// the file holds one array.
@@ -32,16 +33,6 @@ pub struct Arguments {
     /// The .npz file for `indices`, `scores` and `counts`
     #[arg(short, long, value_name = "OUT.npz")]
     output: PathBuf,
-}
-
-#[derive(clap::Args)]
-pub struct Ranking {
-    /// How many items to keep for each row
-    #[arg(long, value_name = "K", allow_negative_numbers = true)]
-    pub top: usize,
-    /// dot, abs, l2, or block:N for the norm of each N consecutive items
-    #[arg(long, default_value = "dot")]
-    pub rank: Rank,
 }
 
 pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {

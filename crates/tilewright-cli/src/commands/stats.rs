@@ -1,6 +1,6 @@
 //! `tilewright stats`.
 
-use super::{Printed, joined, progress_bar, raster::Pair};
+use super::{Printed, joined, progress_bar};
 use crate::{
     files::grid::{Grid, Input, Window, band_rows},
     settings::Settings,
@@ -14,6 +14,8 @@ use tilewright::{
     reduce::{Bins, Reduced, Reduction, Stats},
 };
 
+use tilewright_options::{Pair, stats::Wanted};
+
 /// The most numbers that are printed.
 const MAX_PRINTED: usize = 1 << 26;
 
@@ -26,23 +28,6 @@ pub struct Arguments {
     /// The ends of the bins; without it, the least and greatest values
     #[arg(long, value_name = "LOW,HIGH", requires = "bins", allow_hyphen_values = true)]
     range: Option<Pair<f64>>,
-}
-
-#[derive(clap::Args)]
-pub struct Wanted {
-    /// Adds a histogram with this many bins
-    #[arg(long, value_name = "N")]
-    pub bins: Option<usize>,
-    /// As in NumPy: 0 for each column of a matrix, 1 for each row
-    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = clap::value_parser!(i8).range(-2..2))]
-    axis: Option<i8>,
-}
-
-impl Wanted {
-    /// The job on a matrix of this `size`.
-    pub fn job(&self, size: [usize; 2]) -> Reduction {
-        Reduction { size, axis: self.axis.map(|axis| axis.rem_euclid(2) as usize), nodata: None }
-    }
 }
 
 /// Reduces the grid a band at a time, to `each` values for every line. `join` takes in a band's
@@ -60,11 +45,7 @@ fn pass<T: Zeroable>(
     for band in Split::new(rows, band_rows(columns).max(least)).ranges().chain((rows == 0).then_some(0..0)) {
         let part = Reduction { size: [band.len(), columns], ..*job };
         let answer = reduce(&part, Cells::Host(window.rows([band.clone()].into_iter())?))?;
-        let [line, place] = job.axis.map_or([0, band.start * columns], |_| job.by_line([band.start, 0]));
-        values[line * each..]
-            .iter_mut()
-            .zip(&answer.values)
-            .for_each(|(value, more)| join(value, more, place as u64));
+        job.absorb(&mut values, each, (band.start, &answer.values), join);
         match &mut whole {
             Some(whole) => whole.report.absorb(&answer.report),
             None => whole = Some(answer),

@@ -80,6 +80,28 @@ pub struct Matches {
     pub report: Report,
 }
 
+impl Matches {
+    /// Adds the pairs of another part of the job, with their levels, weights and probabilities. Call
+    /// [`sort`](Self::sort) after the last.
+    pub fn extend(&mut self, pairs: &[[u32; 2]], levels: &[u8], weights: &[f32], probabilities: &[f32]) {
+        self.pairs.extend(pairs);
+        self.levels.extend(levels);
+        self.weights.extend(weights);
+        self.probabilities.extend(probabilities);
+    }
+
+    /// Puts the pairs back in ascending order, each once.
+    pub fn sort(&mut self) {
+        let (fields, mut order) =
+            (self.levels.len() / self.pairs.len().max(1), Vec::from_iter(0..self.pairs.len()));
+        order.par_sort_by_key(|&at| self.pairs[at]);
+        order.dedup_by_key(|at| self.pairs[*at]);
+        self.levels = order.iter().flat_map(|&at| &self.levels[at * fields..][..fields]).copied().collect();
+        (self.pairs, self.weights, self.probabilities) =
+            order.iter().map(|&at| (self.pairs[at], self.weights[at], self.probabilities[at])).collect();
+    }
+}
+
 /// Collects what the tiles of an all-pairs job find, in any order. For backends.
 pub struct Findings<'a> {
     records: &'a Records,

@@ -70,9 +70,15 @@ impl Records {
     /// The records for which `keep` holds, given each one's number. Their frequency bands stay.
     pub fn select(&self, keep: impl Fn(usize) -> bool) -> Self {
         let kept: Vec<usize> = (0..self.len()).filter(|&record| keep(record)).collect();
-        let left = kept.partition_point(|&record| record < self.left);
-        let columns = self.columns.par_iter().map(|column| column.select(kept.iter().copied())).collect();
-        Self::assemble(&self.fields, columns, left, self.right.map(|_| kept.len() - left))
+        self.take(&kept, self.right.map(|_| self.left))
+    }
+
+    /// The records with these ascending `numbers`: as one table, or as two that part at the number `right`.
+    /// Their frequency bands stay.
+    pub fn take(&self, numbers: &[usize], right: Option<usize>) -> Self {
+        let left = numbers.partition_point(|&record| right.is_none_or(|right| record < right));
+        let columns = self.columns.par_iter().map(|column| column.select(numbers.iter().copied())).collect();
+        Self::assemble(&self.fields, columns, left, right.map(|_| numbers.len() - left))
     }
 
     /// How each field is compared.

@@ -46,13 +46,19 @@ impl Bins {
         }
     }
 
-    /// `count` bins from the least cell of these `lines` to the greatest. As in NumPy, a single
-    /// value gets ½ on each side, and no values get the range from 0 to 1.
+    /// `count` bins over the [`span`](Self::span) of these `lines`.
     pub fn spanning(count: usize, lines: &[Stats]) -> Result<Self> {
+        let [low, high] = Self::span(lines);
+        Self::new(count, low, high)
+    }
+
+    /// The least cell of these `lines` and the greatest. As in NumPy, a single value gets ½ on each side,
+    /// and no values get the range from 0 to 1.
+    pub fn span(lines: &[Stats]) -> [f64; 2] {
         let low = lines.iter().filter_map(Stats::min).reduce(f32::min).unwrap_or(0.0);
         let high = lines.iter().filter_map(Stats::max).reduce(f32::max).unwrap_or(1.0);
         let spare = if low == high { (f64::from(low.abs()) * 1e-15).max(0.5) } else { 0.0 };
-        Self::new(count, f64::from(low) - spare, f64::from(high) + spare)
+        [f64::from(low) - spare, f64::from(high) + spare]
     }
 
     /// Their number.

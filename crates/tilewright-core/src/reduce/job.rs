@@ -54,6 +54,19 @@ impl Reduction {
         self.by_line(self.matrix())[0]
     }
 
+    /// Takes into `values` those of a band of the matrix that starts at `row`. `join` takes in one value,
+    /// whose places count from the one that it is given, and a line has `each` of them.
+    pub fn absorb<T>(
+        &self,
+        values: &mut [T],
+        each: usize,
+        (row, band): (usize, &[T]),
+        join: fn(&mut T, &T, u64),
+    ) {
+        let [line, place] = self.axis.map_or([0, row * self.size[1]], |_| self.by_line([row, 0]));
+        values[line * each..].iter_mut().zip(band).for_each(|(value, more)| join(value, more, place as u64));
+    }
+
     /// An answer with `each` zeros for every line, or an error if the host cannot hold it.
     pub fn blank<T: Zeroable>(&self, each: usize) -> Result<Vec<T>> {
         zeroed_vec(self.lines().saturating_mul(each))

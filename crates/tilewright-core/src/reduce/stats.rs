@@ -3,7 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 /// The statistics of the cells that are not missing. Each is `None` if there are no such cells.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Stats {
     /// The cells that count.
     pub count: u64,

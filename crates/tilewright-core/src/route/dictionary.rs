@@ -1,7 +1,7 @@
 //! How a dictionary lies on a GPU: its shards, and whether they stay there.
 
 use super::{
-    DictionaryShape, Precision, Rank, RoundedLayout, RouteKernel, RouteLaunch, Slot, Step, word_bytes,
+    DictionaryShape, Motion, Precision, Rank, RoundedLayout, RouteKernel, RouteLaunch, Slot, Step, word_bytes,
 };
 use crate::{
     Allocation, Device, Kernel, Launch, Limit, Refusal, Result,
@@ -124,6 +124,14 @@ impl DictionaryPlan {
     /// The memory that it holds during a route.
     pub fn bytes(&self) -> u64 {
         Allocation::sum(Slot::DICTIONARY.map(|slot| self.allocation(slot)))
+    }
+
+    /// The launch that pads the values or the biases of `items` items on the device, each to `pitch` words.
+    pub fn pad(items: usize, pitch: usize, device: &Device) -> Result<RouteLaunch, Refusal> {
+        let units = super::scan::units(device);
+        let kernel = Kernel::Route(RouteKernel::Move { units, motion: Motion::Pad });
+        let grid = device.grid_for(&kernel, (word_bytes([items, pitch]) / 4).div_ceil(units.into()))?;
+        Ok(Launch { kernel, grid, step: Step::Pad { rows: items } })
     }
 
     /// The launch that makes one of a shard's [`rounded`](Self::rounded) copies.

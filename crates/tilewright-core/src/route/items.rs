@@ -17,30 +17,19 @@ impl<'a> Items<'a> {
     /// Takes row-major items of `dim` values each. They must all be finite.
     pub fn new(values: impl Into<Cow<'a, [f32]>>, dim: usize, rank: Rank) -> Result<Self> {
         let values = values.into();
-        let items = values.len().checked_div(dim).unwrap_or(0);
-        if dim > 0 && items * dim != values.len() {
-            let len = values.len();
-            return Err(Error::Input(format!("{len} values do not make whole items of {dim}")));
-        }
-        let shape = DictionaryShape::new(items, dim, rank);
-        shape.validate()?;
+        let shape = DictionaryShape::of_values(values.len(), dim, rank)?;
         let largest = largest_magnitude(&values).map_err(|at| {
             let (item, column, value) = (at / dim, at % dim, values[at]);
             Error::Input(format!("item {item} holds {value} in column {column}; items must be finite, and within ±3.4e38 to fit f32"))
         })?;
-        let shape = DictionaryShape { crest: crest(&values, largest), ..shape };
+        let shape = DictionaryShape { crest: crest(largest, deviation(&values)), ..shape };
         Ok(Self { values: Arc::new(values), bias: None, shape, largest })
     }
 
     /// Adds `bias[i]` to every dot product with item `i`, before anything else is done with it.
     pub fn with_bias(self, bias: impl Into<Cow<'a, [f32]>>) -> Result<Self> {
         let bias = bias.into();
-        let shape = DictionaryShape { bias: true, ..self.shape };
-        shape.validate()?;
-        if bias.len() != shape.items {
-            let (len, items) = (bias.len(), shape.items);
-            return Err(Error::Input(format!("the bias has {len} values for {items} items")));
-        }
+        let shape = self.shape.with_bias(bias.len())?;
         largest_magnitude(&bias).map_err(|item| {
             Error::Input(format!("the bias of item {item} is {}; it must be finite in f32", bias[item]))
         })?;
@@ -78,13 +67,17 @@ fn largest_magnitude(values: &[f32]) -> Result<f32, usize> {
     }
 }
 
-/// `largest` over the standard deviation of a sample of the values, saturating.
-fn crest(values: &[f32], largest: f32) -> u8 {
+/// The standard deviation of a sample of the values.
+fn deviation(values: &[f32]) -> f64 {
     // A large prime step meets every column of any usual width.
     let step = if values.len() > 1 << 20 { 4_099 } else { 1 };
     let sample = || values.iter().step_by(step).map(|&value| f64::from(value));
     let count = sample().len() as f64;
     let mean = sample().sum::<f64>() / count;
-    let deviation = (sample().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt();
+    (sample().map(|value| (value - mean).powi(2)).sum::<f64>() / count).sqrt()
+}
+
+/// `largest` in standard deviations, saturating.
+pub(super) fn crest(largest: f32, deviation: f64) -> u8 {
     if deviation > 0.0 { (f64::from(largest) / deviation).ceil() as u8 } else { u8::MAX }
 }

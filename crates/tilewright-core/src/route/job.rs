@@ -83,6 +83,25 @@ impl DictionaryShape {
         Self { items, dim, rank, bias: false, crest: 6 }
     }
 
+    /// The valid shape of this many `values`.
+    pub(super) fn of_values(values: usize, dim: usize, rank: Rank) -> Result<Self> {
+        if dim > 0 && !values.is_multiple_of(dim) {
+            return Err(Error::Input(format!("{values} values do not make whole items of {dim}")));
+        }
+        let shape = Self::new(values.checked_div(dim).unwrap_or(0), dim, rank);
+        shape.validate().map(|()| shape)
+    }
+
+    /// The same with a bias of `len` values, if that is valid.
+    pub fn with_bias(self, len: usize) -> Result<Self> {
+        let shape = Self { bias: true, ..self };
+        shape.validate()?;
+        match len == shape.items {
+            true => Ok(shape),
+            false => Err(Error::Input(format!("the bias has {len} values for {} items", shape.items))),
+        }
+    }
+
     /// The things ranked: items, or blocks of them.
     pub fn candidates(&self) -> usize {
         self.items / self.rank.block()

@@ -123,7 +123,7 @@ fn choose_tile(rows: usize, device: &Device) -> ScoreTile {
     tiles.find(fits).unwrap_or(ScoreTile::ALL[ScoreTile::ALL.len() - 1])
 }
 
-fn units(device: &Device) -> u32 {
+pub(super) fn units(device: &Device) -> u32 {
     WorkgroupTuner::derive_from_gpu_limits(&device.limits).reduction
 }
 

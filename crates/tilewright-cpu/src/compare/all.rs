@@ -7,7 +7,7 @@ use super::{
     texts::Texts,
     widely,
 };
-use crate::Cpu;
+use crate::{Cpu, tasks::share};
 use rayon::prelude::*;
 use std::{
     sync::{
@@ -22,6 +22,7 @@ use tilewright_core::{
         AllPairs, CpuComparePlan, Findings, FixedWeights, Matches, Pairing, Records, Tile,
         layout::LEVELS_PER_WORD,
     },
+    watch::Stage,
 };
 
 /// A pair compared alone costs about this many that are swept together.
@@ -99,25 +100,25 @@ impl Job<'_> {
     fn run<const K: usize>(&self, threads: usize, progress: Progress<'_>) -> Result<()> {
         let Some(whole) = self.pairing.whole() else { return Ok(()) };
         let fits = |tile: &Tile| tile.lefts.len().max(tile.rights.len()) <= CpuComparePlan::TILE_RECORDS;
-        // `None` once a task has failed.
-        let tiles = Mutex::new(Some(self.pairing.cut(whole, fits)));
-        let tiles = || tiles.lock().unwrap_or_else(PoisonError::into_inner);
-        let next = || tiles().as_mut()?.next();
-        (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| {
+        let pairs = Stage::begin(self.pairing.count());
+        share(self.pairing.cut(whole, fits), threads, &Stage::begin(0), |tiles| {
             let mut task = Task::<K>::new(self);
-            while let Some(tile) = next() {
+            for tile in tiles {
                 widely(
                     self.simd,
                     #[inline(always)]
                     || task.take(&tile),
                 );
-                task.hand_in().inspect_err(|_| *tiles() = None)?;
-                progress(self.pairing.pairs(&tile) as usize);
+                task.hand_in()?;
+                let done = self.pairing.pairs(&tile);
+                progress(done as usize);
+                pairs.advance(done)?;
             }
             task.counts
                 .extend(task.cache.iter().filter(|slot| slot.count > 0).map(|slot| (slot.key, slot.count)));
             task.hand_in()
         })
+        .map(drop)
     }
 }
 

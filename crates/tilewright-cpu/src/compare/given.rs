@@ -5,7 +5,7 @@ use super::{
     texts::{Symbol, Texts},
     widely,
 };
-use crate::Cpu;
+use crate::{Cpu, tasks::share};
 use rayon::prelude::*;
 use std::time::Instant;
 use tilewright_core::{
@@ -14,6 +14,7 @@ use tilewright_core::{
         CompareShape, Compared, Comparer, Field, FixedWeights, LongPair, PairBatch, Pairs, Records,
         ResidentCompared, Value, Want,
     },
+    watch::Stage,
 };
 
 /// Pairs in a task.
@@ -33,16 +34,19 @@ impl Cpu {
         let mut answer =
             Compared::allocate(shape.pairs.count() as usize, fields, weights.is_none(), plan, report)?;
         let (words, sums, probabilities) = answer.outputs();
-        words.par_chunks_mut(TASK_PAIRS * fields).enumerate().for_each_init(
-            scratch,
-            |texts, (task, words)| {
+        let tasks = words.chunks_mut(TASK_PAIRS * fields).enumerate();
+        let count = tasks.len();
+        share(tasks, count.min(rayon::current_num_threads()), &Stage::begin(count as u64), |tasks| {
+            let texts = &mut scratch();
+            for (task, words) in tasks {
                 widely(
                     self.simd,
                     #[inline(always)]
                     || judge(texts, task * TASK_PAIRS, words),
                 );
-            },
-        );
+            }
+            Ok(())
+        })?;
         if let Some(weights) = weights {
             let scores =
                 (words.par_chunks(fields), sums, probabilities).into_par_iter().with_min_len(TASK_PAIRS);

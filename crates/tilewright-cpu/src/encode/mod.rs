@@ -22,6 +22,7 @@ use tilewright_core::{
         Atoms, AtomsShape, CpuEncodePlan, EncodePlan, EncodeShape, Encoded, Encoder, Fit, Input, Precision,
         Round, Tally, solver,
     },
+    watch::Stage,
 };
 
 /// Atoms on the host. They are read where they lie.
@@ -80,7 +81,7 @@ impl Dictionary {
                     fits,
                 }
             });
-        let tasks = share(batches, plan.threads, |batches| {
+        let tasks = share(batches, plan.threads, &Stage::begin(plan.batches.count() as u64), |batches| {
             let mut task = Task::new(self, plan.pairs);
             for mut batch in batches {
                 work(&mut task, &mut batch)?;
@@ -89,7 +90,7 @@ impl Dictionary {
         });
         let (mut tally, mut peak_bytes) =
             (Tally::default(), plan.peak_bytes() - plan.threads as u64 * plan.route_bytes);
-        for (share, route_bytes) in tasks.into_iter().collect::<Result<Vec<_>>>()? {
+        for (share, route_bytes) in tasks? {
             tally += Tally { retry_seconds: share.retry_seconds / plan.threads as f64, ..share };
             peak_bytes += route_bytes;
         }

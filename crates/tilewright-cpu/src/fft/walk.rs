@@ -6,6 +6,7 @@ use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis};
 use tilewright_core::{
     Result,
     fft::{Complex32, CpuFftPlan, Cut, FftShape, Piece, Sweep},
+    watch::Stage,
 };
 
 /// The rows that are turned into lines together, so that both are touched a cache line at a time.
@@ -67,10 +68,10 @@ fn down(worker: &mut impl Worker, mut columns: ArrayViewMut2<'_, Complex32>) -> 
     Ok(())
 }
 
-/// Runs `work` on each of the `tasks`, with a worker for each thread.
+/// Runs `work` on each of `count` tasks, with a worker for each thread.
 fn run<T, W>(
     tasks: impl Iterator<Item = T> + Send,
-    threads: usize,
+    (count, threads): (usize, usize),
     worker: impl Fn() -> W + Sync,
     work: impl Fn(&mut W, T) -> Result<()> + Sync,
 ) -> Result<()> {
@@ -78,7 +79,7 @@ fn run<T, W>(
         let mut worker = worker();
         (&mut tasks).try_for_each(|task| work(&mut worker, task))
     };
-    share(tasks, threads, each).into_iter().collect()
+    share(tasks, threads, &Stage::begin(count as u64), each).map(drop)
 }
 
 fn sweep_rows<W: Worker>(
@@ -91,7 +92,7 @@ fn sweep_rows<W: Worker>(
     let cut = Cut::new(sweep, input.len() / sweep.row_words()[0], frames);
     let tasks = (0..cut.count()).map(|index| cut.piece(index));
     let tasks = tasks.map_while(|piece| Some((output.split_off_mut(..piece.words[1].len())?, piece)));
-    run(tasks, threads, worker, |worker, (output, piece)| {
+    run(tasks, (cut.count(), threads), worker, |worker, (output, piece)| {
         worker.along(&piece, &input[piece.words[0].clone()], output)
     })
 }
@@ -107,7 +108,7 @@ fn sweep_columns<W: Worker>(
     let matrices = ArrayViewMut3::from_shape(size, matrices).expect("the words are whole matrices");
     let tasks =
         matrices.into_outer_iter_mut().flat_map(|matrix| matrix.into_axis_chunks_iter_mut(Axis(1), columns));
-    run(tasks, threads, worker, down)
+    run(tasks, (size.0 * size.2.div_ceil(columns), threads), worker, down)
 }
 
 /// Runs the `sweeps` of a shape, each with the frames of its tasks. `worker` takes a sweep's number.
@@ -122,6 +123,7 @@ pub fn sweeps<W: Worker>(
     let [first, second] = sweeps else { return sweep_rows(&sweeps[0], threads, || worker(0), input, output) };
     let ([each, each_out], mut copy) =
         (shape.words().map(|words| words * CpuFftPlan::group(shape)), Vec::new());
+    let stage = Stage::begin(input.len().div_ceil(each) as u64);
     for (input, output) in input.chunks(each).zip(output.chunks_mut(each_out)) {
         if shape.reals()[1] {
             input.clone_into(&mut copy);
@@ -131,6 +133,7 @@ pub fn sweeps<W: Worker>(
             sweep_rows(first, threads, || worker(0), input, output)?;
             sweep_columns(second, threads, || worker(1), output)?;
         }
+        stage.advance(1)?;
     }
     Ok(())
 }

@@ -15,6 +15,7 @@ use std::{ops::Range, time::Instant};
 use tilewright_core::{
     Cells, Result,
     raster::{CpuRasterPlan, Filter, Network, Operation, RasterJob, RasterPlan, Rastered, Tile},
+    watch::Stage,
 };
 use window::Source;
 
@@ -97,12 +98,13 @@ pub fn run(
         _ => None,
     };
     let words = plan.scratch_words();
-    share(pieces(&plan, answer), plan.threads, |pieces| {
+    share(pieces(&plan, answer), plan.threads, &Stage::begin(plan.tiling.count() as u64), |pieces| {
         let scratch = &mut words.map(|words| vec![0.0; words]);
         for piece in pieces {
             cpu.simd.dispatch(Task { source: &source, network: network.as_ref(), piece, scratch });
         }
-    });
+        Ok(())
+    })?;
     let mut report = cpu.report(plan.variant(), plan.peak_bytes());
     report.seconds = start.elapsed().as_secs_f64();
     Ok(Rastered { values: (), plan: RasterPlan::Cpu(Box::new(plan)), report })

@@ -9,6 +9,7 @@ use std::{ops::Range, time::Instant};
 use tilewright_core::{
     Cells, Missing, Result,
     reduce::{Bins, CpuReducePlan, ReducePlan, Reduced, Reduction, Stats},
+    watch::Stage,
 };
 
 /// One part of a few lines: some columns of some rows.
@@ -60,12 +61,14 @@ fn run<T: bytemuck::Zeroable + Copy + Send + Sync>(
     let groups = plan.groups.ranges().zip(values.chunks_mut(plan.groups.piece().max(1) * each));
     // Threads go to the groups first. Those that are left share a group's parts, a few at a time.
     let outer = plan.threads.min(plan.groups.count()).max(1);
+    let stage = &Stage::begin(plan.groups.count() as u64);
     let reduce = |(lines, values): (Range<usize>, &mut [T])| {
         let take = |places: &Range<usize>, values: &mut [T]| {
             take(&Part::new(job, cells, lines.clone(), places.clone()), places.start, values)
         };
         if let [only] = &parts[..] {
-            return take(only, values);
+            take(only, values);
+            return Ok(());
         }
         for some in parts.chunks(plan.threads / outer) {
             let found = some.par_iter().map(|places| {
@@ -76,9 +79,11 @@ fn run<T: bytemuck::Zeroable + Copy + Send + Sync>(
             for found in found.collect::<Vec<_>>() {
                 values.iter_mut().zip(&found).for_each(|(value, found)| join(value, found));
             }
+            stage.check()?;
         }
+        Ok(())
     };
-    share(groups, outer, |groups| groups.for_each(reduce));
+    share(groups, outer, stage, |mut groups| (&mut groups).try_for_each(reduce))?;
     let mut report = cpu.report(plan.variant(), plan.peak_bytes());
     report.seconds = start.elapsed().as_secs_f64();
     Ok(Reduced { values, plan: ReducePlan::Cpu(plan), report })

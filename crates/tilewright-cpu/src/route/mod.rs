@@ -1,5 +1,6 @@
 //! route on the host: tasks score tiles and keep each row's best.
 
+pub mod merge;
 mod one_row;
 mod pools;
 mod score;
@@ -13,6 +14,7 @@ use std::{mem::take, ops::Range, sync::Mutex, time::Instant};
 use tilewright_core::{
     Buffer, Progress, Report, Result,
     route::{CpuRoutePlan, DictionaryShape, Items, Rank, ResidentRouted, RoutePlan, Routed, Router},
+    watch::Stage,
 };
 
 /// A dictionary on the host. It is read where it lies.
@@ -32,13 +34,16 @@ struct Pending<'a> {
 
 impl Dictionary<'_> {
     /// The best of the candidates `share` for each of `rows`.
-    fn scan(&self, plan: &CpuRoutePlan, rows: &[f32], share: Range<usize>) -> Pools {
+    fn scan(&self, plan: &CpuRoutePlan, rows: &[f32], share: Range<usize>, stage: &Stage) -> Result<Pools> {
         let (DictionaryShape { dim, rank, .. }, simd) = (*self.items.shape(), self.cpu.simd);
         let mut batch = Batch::new(simd, rows, dim);
         let mut pools = Pools::new(rows.len() / dim, rank, plan.shape.kept(), plan.pool_entries());
         let mut squares = vec![0.0; batch.padded_rows()];
         let (start, end) = (share.start * rank.block(), share.end * rank.block());
         for first in (start..end).step_by(CpuRoutePlan::TILE_ITEMS) {
+            if (first - start).is_multiple_of(64 * CpuRoutePlan::TILE_ITEMS) {
+                stage.check()?;
+            }
             let items = &self.items.values()[first * dim..(first + CpuRoutePlan::TILE_ITEMS).min(end) * dim];
             let scores = batch.score(items, rank == Rank::L2);
             simd.dispatch(
@@ -46,7 +51,7 @@ impl Dictionary<'_> {
                 || self.offer(&mut pools, first, scores, &mut squares),
             );
         }
-        pools
+        Ok(pools)
     }
 
     /// Ranks the scores of the items from `first` on. `squares` carries each row's sum over a
@@ -71,14 +76,21 @@ impl Dictionary<'_> {
 
     /// Runs every task of `plan` on its number of threads. Whoever finishes a batch's last share
     /// writes its answer.
-    fn run(&self, plan: &CpuRoutePlan, rows: &[f32], pending: &[Mutex<Pending<'_>>], progress: Progress<'_>) {
+    fn run(
+        &self,
+        plan: &CpuRoutePlan,
+        rows: &[f32],
+        pending: &[Mutex<Pending<'_>>],
+        progress: Progress<'_>,
+    ) -> Result<()> {
         let (dim, top) = (plan.shape.dictionary.dim, plan.shape.top);
         let tasks =
             (0..pending.len()).flat_map(|batch| plan.shares.ranges().map(move |share| (batch, share)));
-        share(tasks, plan.threads, |tasks| {
+        let stage = &Stage::begin((pending.len() * plan.shares.count()) as u64);
+        share(tasks, plan.threads, stage, |tasks| {
             for (batch, share) in tasks {
                 let range = plan.batches.range(batch);
-                let mut pools = self.scan(plan, &rows[range.start * dim..range.end * dim], share);
+                let mut pools = self.scan(plan, &rows[range.start * dim..range.end * dim], share, stage)?;
                 let pending = &mut *pending[batch].lock().expect("no task panics");
                 if let Some(earlier) = pending.pools.take() {
                     pools.merge(earlier);
@@ -94,7 +106,9 @@ impl Dictionary<'_> {
                 }
                 progress(range.len());
             }
-        });
+            Ok(())
+        })
+        .map(drop)
     }
 }
 
@@ -115,7 +129,7 @@ impl Router for Dictionary<'_> {
             let pending = parts.map(|((indices, scores), counts)| {
                 Mutex::new(Pending { indices, scores, counts, pools: None, shares_left })
             });
-            self.run(&plan, rows, &pending.collect::<Vec<_>>(), progress);
+            self.run(&plan, rows, &pending.collect::<Vec<_>>(), progress)?;
             invalid_rows = counts.iter().filter(|&&count| count == 0).count();
         }
         let report = Report {

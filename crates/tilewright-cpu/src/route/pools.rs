@@ -73,7 +73,7 @@ impl Pools {
     }
 
     #[inline(always)]
-    fn push(&mut self, row: usize, index: usize, score: f32) {
+    pub fn push(&mut self, row: usize, index: usize, score: f32) {
         let tag = (index as u32) << 1 | u32::from(score < 0.0);
         self.insert(row, u64::from(self.order.key(score)) << 32 | u64::from(!tag));
     }

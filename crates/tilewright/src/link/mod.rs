@@ -19,6 +19,7 @@ pub use spec::{FieldSpec, Kind, Spec};
 pub use table::{Table, same_name};
 
 use petgraph::unionfind::UnionFind;
+use std::ops::Range;
 use tilewright_core::{
     Backend, Error, Progress, Result,
     compare::{AllPairs, Blocks, Matches, Records, Weights},
@@ -35,6 +36,16 @@ pub struct Settings {
     pub spec: Option<Spec>,
     /// The order of day, month and year, for dates that leave it open.
     pub dates: Option<DateOrder>,
+}
+
+impl Settings {
+    /// Ignores the column that names each record, unless the spec compares it.
+    #[must_use]
+    pub fn with_id(mut self, id: &str) -> Self {
+        let mut fields = self.spec.iter().flat_map(|spec| &spec.fields);
+        self.ignore.extend(fields.all(|field| !same_name(&field.column, id)).then(|| id.into()));
+        self
+    }
 }
 
 /// Trains a model and returns it, with the pairs that match with a probability of at least 0.5.
@@ -156,6 +167,33 @@ impl Linker {
         search(backend, &self.records, &self.blocks, &self.weights()?, threshold, progress)
     }
 
+    /// The part of [`run`](Self::run) whose left records are among `lefts` and whose right ones are among
+    /// `rights`. Within one table the two are equal, or the first comes wholly before the second.
+    pub fn run_part(
+        &self,
+        backend: &dyn Backend,
+        threshold: f64,
+        lefts: Range<usize>,
+        rights: Range<usize>,
+    ) -> Result<Matches> {
+        let start = self.records.right_start() as usize;
+        let (numbers, (left_len, right_len)) =
+            (start + rights.start..start + rights.end, self.records.sides());
+        let one = right_len.is_none() && lefts == rights;
+        if lefts.end > left_len || numbers.end > self.records.len() || !one && lefts.end > numbers.start {
+            return Err(Error::Input(format!("the records {lefts:?} and {rights:?} are no part of the job")));
+        }
+        let keep = |record: usize| lefts.contains(&record) || numbers.contains(&record);
+        let kept = Vec::from_iter(lefts.clone().chain(numbers.clone().filter(|_| !one)));
+        let records = self.records.take(&kept, (!one).then_some(numbers.start));
+        let blocks = Vec::from_iter(self.blocks.iter().map(|blocks| blocks.select(keep)));
+        let mut matches = search(backend, &records, &blocks, &self.weights()?, threshold, &|_| ())?;
+        for [left, right] in &mut matches.pairs {
+            (*left, *right) = (*left + lefts.start as u32, *right + rights.start as u32);
+        }
+        Ok(matches)
+    }
+
     /// The cluster of each record, the left table's first: those that a chain of `matches` joins.
     /// Clusters are numbered from 0 in the order of their first records.
     pub fn clusters(&self, matches: &Matches) -> Vec<u32> {
@@ -190,24 +228,14 @@ fn search(
         )
     };
     let first = find(blocks.first())?;
-    blocks
-        .iter()
-        .skip(1)
-        .try_fold(first, |found, blocks| Ok(united(found, find(Some(blocks))?, records.fields().len())))
+    blocks.iter().skip(1).try_fold(first, |found, blocks| Ok(united(found, find(Some(blocks))?)))
 }
 
 /// The pairs of both, each once, with the plan and adapter of the larger job and the work of both.
-fn united(a: Matches, b: Matches, fields: usize) -> Matches {
+fn united(a: Matches, b: Matches) -> Matches {
     let (mut larger, smaller) = if a.compared >= b.compared { (a, b) } else { (b, a) };
-    let mut rows: Vec<_> = [&larger, &smaller]
-        .into_iter()
-        .flat_map(|from| (0..from.pairs.len()).map(move |at| (from, at)))
-        .collect();
-    rows.sort_by_key(|&(from, at)| from.pairs[at]);
-    rows.dedup_by_key(|&mut (from, at)| from.pairs[at]);
-    let levels = rows.iter().flat_map(|&(from, at)| &from.levels[at * fields..][..fields]).copied().collect();
-    let (pairs, weights, probabilities) =
-        rows.iter().map(|&(from, at)| (from.pairs[at], from.weights[at], from.probabilities[at])).collect();
+    larger.extend(&smaller.pairs, &smaller.levels, &smaller.weights, &smaller.probabilities);
+    larger.sort();
     let (report, more) = (&mut larger.report, smaller.report);
     report.seconds += more.seconds;
     report.compile_seconds += more.compile_seconds;
@@ -219,5 +247,5 @@ fn united(a: Matches, b: Matches, fields: usize) -> Matches {
             .then(|| format!("a smaller blocking rule ran with {}", more.adapter)),
     );
     let (compared, examined) = (larger.compared + smaller.compared, larger.examined + smaller.examined);
-    Matches { pairs, levels, weights, probabilities, compared, examined, ..larger }
+    Matches { compared, examined, ..larger }
 }

@@ -15,9 +15,10 @@ use serde_json::json;
 use std::path::PathBuf;
 use tilewright::{
     Backend, Report,
-    encode::{Atoms, AtomsShape, EncodeShape, Encoded, Family, FamilyKind, Fit, MAX_CANDIDATES},
+    encode::{Atoms, AtomsShape, EncodeShape, Encoded, Fit},
     fit::Split,
 };
+use tilewright_options::encode::Model;
 
 /// The most bytes of rows and their fits that are held at once.
 const CHUNK_BYTES: usize = 256 << 20;
@@ -43,34 +44,6 @@ pub struct Arguments {
     output: PathBuf,
 }
 
-#[derive(clap::Args)]
-pub struct Model {
-    /// patch, circle, torus, cylinder or sphere
-    #[arg(long)]
-    family: FamilyKind,
-    /// The coordinates of a patch or torus; encode takes it from the decoder if it can
-    #[arg(long, value_name = "N")]
-    dim: Option<usize>,
-    /// The harmonics, or a patch's degree; encode takes it from the decoder
-    #[arg(long, value_name = "N")]
-    order: Option<usize>,
-    /// The most atoms to try for one row
-    #[arg(long, value_name = "N", default_value_t = MAX_CANDIDATES)]
-    pub candidates: usize,
-}
-
-impl Model {
-    /// The family, with the usual size wherever none is given.
-    pub fn usual_family(&self) -> tilewright::Result<Family> {
-        let (dim, order) = match self.family {
-            FamilyKind::Circle => (1, 3),
-            FamilyKind::Patch | FamilyKind::Sphere => (2, 2),
-            FamilyKind::Torus | FamilyKind::Cylinder => (2, 3),
-        };
-        Family::new(self.family, self.dim.unwrap_or(dim), self.order.unwrap_or(order))
-    }
-}
-
 /// Whatever can be refused from the headers is refused here, before any values are read.
 fn shape(model: &Model, rows: &Array, decoder: &Array, amplitudes: Option<&Array>) -> Result<EncodeShape> {
     let ((count, width), [atoms, basis, columns]) = (rows.as_rows()?, decoder.as_matrices()?);
@@ -79,8 +52,7 @@ fn shape(model: &Model, rows: &Array, decoder: &Array, amplitudes: Option<&Array
         columns == width,
         "the rows of {rows} have {width} values and those of {decoder} have {columns}{hint}"
     );
-    let family = Family::of_decoder(model.family, model.dim, model.order, basis)
-        .with_context(|| decoder.to_string())?;
+    let family = model.family_of(basis).with_context(|| decoder.to_string())?;
     let atoms = AtomsShape::new(family, atoms, width);
     atoms.validate().with_context(|| decoder.to_string())?;
     if let Some(amplitudes) = amplitudes {

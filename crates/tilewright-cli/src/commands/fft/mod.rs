@@ -2,8 +2,6 @@
 
 mod options;
 
-pub use options::Shaping;
-
 use super::{Printed, joined, progress_bar};
 use crate::{
     files::{Array, ArrayName, Output, npy},

@@ -16,7 +16,7 @@ use std::{
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
-use tilewright::link::{self, DateOrder, Linker, Spec, same_name};
+use tilewright::link::{self, DateOrder, Linker, Spec};
 
 /// A run that should take at least this many seconds is announced.
 const LONG: f64 = 2.0;
@@ -69,10 +69,8 @@ fn read_spec(path: &Path) -> Result<Spec> {
 impl Arguments {
     fn link_settings(&self) -> Result<link::Settings> {
         let spec = self.spec.as_deref().map(read_spec).transpose()?;
-        // A spec may compare the id, if it says so.
-        let id = spec.iter().flat_map(|spec| &spec.fields).all(|field| !same_name(&field.column, &self.id));
         Ok(link::Settings {
-            ignore: self.ignore.iter().chain(id.then_some(&self.id)).cloned().collect(),
+            ignore: self.ignore.clone(),
             blocks: self
                 .block
                 .iter()
@@ -80,7 +78,8 @@ impl Arguments {
                 .collect(),
             spec,
             dates: self.dates,
-        })
+        }
+        .with_id(&self.id))
     }
 
     /// The files for the pairs, the clusters and the spec. None may be an input or another of them.

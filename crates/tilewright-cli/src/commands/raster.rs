@@ -1,25 +1,22 @@
 //! `tilewright raster`.
 
-mod options;
-
-pub use options::{Choice, Options, Pair};
-
 use super::{Printed, joined, progress_bar};
 use crate::{
     files::{
-        ArrayName, Output,
-        grid::{Format, Grid, Input, Packing, Sink, Style, Window, band_rows, sidecars},
+        Array, ArrayName, Output,
+        grid::{Format, Geo, Grid, Input, Packing, Sink, Style, Window, band_rows, sidecars},
     },
     settings::Settings,
 };
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::json;
-use std::{path::PathBuf, sync::mpsc};
+use std::{ffi::OsStr, path::PathBuf, sync::mpsc};
 use tilewright::{
     Backend, Engine,
     fit::Split,
-    raster::{RasterJob, Rastered},
+    raster::{MAX_WINDOW, RasterJob, Rastered, Spacing, Stencil},
 };
+use tilewright_options::raster::{Choice, Options, Surroundings};
 
 /// The most cells in a row of the answer, which is held whole.
 const MAX_COLUMNS: usize = 1 << 30;
@@ -90,14 +87,34 @@ fn stream(
     })
 }
 
+impl Surroundings for Geo {
+    fn steps(&self) -> Result<Option<[f64; 3]>> {
+        Geo::steps(self)
+    }
+
+    fn spacing(&self, steps: [f64; 3]) -> Result<Spacing> {
+        Geo::spacing(self, steps)
+    }
+
+    fn stencil(&self, name: &OsStr) -> Result<Stencil> {
+        let kernel = Array::open(&name.to_owned().into())?;
+        let (rows, columns) = kernel.as_rows()?;
+        ensure!(
+            rows * columns <= MAX_WINDOW,
+            "{kernel}: it has {rows} × {columns} weights; the limit is {MAX_WINDOW}"
+        );
+        Stencil::new(&kernel.values(false)?, columns).with_context(|| kernel.to_string())
+    }
+}
+
 pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
     let Arguments { choice, input, output: paths, packing, options } = arguments;
     choice.check(options)?;
     ensure!(paths.len() == choice.layers(), "give -o once for each of the {} operations", choice.layers());
     let mut outputs = Vec::<(Output<'_>, Format)>::new();
+    let kernel = options.kernel.clone().map(ArrayName::from);
     for path in paths {
-        let output =
-            Output::new(path, [&input.name].into_iter().chain(&options.kernel).map(ArrayName::path))?;
+        let output = Output::new(path, [&input.name].into_iter().chain(&kernel).map(ArrayName::path))?;
         output.apart_from(outputs.iter().map(|(other, _)| other))?;
         let format = output.attempt(|| Format::of(path))?;
         outputs.push((output, format));

@@ -1,10 +1,29 @@
-//! The operation of `raster` and `plan raster`, from its name and options.
+//! A raster operation, from its name and options.
 
-use crate::files::{Array, ArrayName, grid::Geo};
+use crate::Pair;
 use anyhow::{Context, Result, bail, ensure};
 use clap::ValueEnum;
-use std::str::FromStr;
+use std::{
+    ffi::{OsStr, OsString},
+    str::FromStr,
+};
 use tilewright::raster::*;
+
+/// What the options do not tell of a job: where its grid lies, and the array that `--kernel` names.
+pub trait Surroundings {
+    /// A cell's size east and south in the map's units, and the map's northern edge, if they are known.
+    fn steps(&self) -> Result<Option<[f64; 3]>> {
+        Ok(None)
+    }
+
+    /// The same in the heights' unit.
+    fn spacing(&self, [east, south, _]: [f64; 3]) -> Result<Spacing> {
+        Ok(Spacing::new(east, south))
+    }
+
+    /// The weights with this `name`.
+    fn stencil(&self, name: &OsStr) -> Result<Stencil>;
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Name {
@@ -50,19 +69,6 @@ enum Kind {
     Average,
 }
 
-/// Two numbers, as in `3,5` or `3x5`, or one for both.
-#[derive(Clone, Copy)]
-pub struct Pair<T>(pub [T; 2]);
-
-impl<T: FromStr> FromStr for Pair<T> {
-    type Err = T::Err;
-
-    fn from_str(text: &str) -> Result<Self, T::Err> {
-        let (first, second) = text.split_once([',', 'x', '×']).unwrap_or((text, text));
-        Ok(Self([first.trim().parse()?, second.trim().parse()?]))
-    }
-}
-
 /// One operation, or several terrain measures.
 #[derive(Clone)]
 struct Names(Vec<Name>);
@@ -86,6 +92,7 @@ impl FromStr for Names {
 }
 
 #[derive(clap::Args)]
+#[allow(missing_docs, reason = "clap would print them")]
 pub struct Choice {
     /// slope, aspect, hillshade, tri, tpi or roughness, or several of those with commas between;
     /// convolve, gaussian, mean, min, max or median; or resample
@@ -141,12 +148,13 @@ struct TerrainOptions {
 }
 
 #[derive(clap::Args)]
+#[allow(missing_docs, reason = "clap would print them")]
 pub struct Options {
     #[command(flatten)]
     terrain: TerrainOptions,
     /// The weights of convolve, as an array
     #[arg(long, value_name = "ARRAY", help_heading = "Filters")]
-    pub kernel: Option<ArrayName>,
+    pub kernel: Option<OsString>,
     /// The Gaussian's standard deviation, in cells [default: 1]
     #[arg(long, value_name = "ROWS[,COLUMNS]", help_heading = "Filters")]
     sigma: Option<Pair<f64>>,
@@ -225,13 +233,13 @@ impl Choice {
     }
 
     /// Whether it needs a cell size that neither the `options` nor the file give.
-    pub fn assumes_cell_size(&self, options: &Options, geo: &Geo) -> bool {
+    pub fn assumes_cell_size(&self, options: &Options, geo: &dyn Surroundings) -> bool {
         self.has(&Name::value_variants()[..3])
             && options.terrain.cell_size.is_none()
             && matches!(geo.steps(), Ok(None))
     }
 
-    fn terrain(&self, options: &TerrainOptions, geo: &Geo) -> Result<Terrain> {
+    fn terrain(&self, options: &TerrainOptions, geo: &dyn Surroundings) -> Result<Terrain> {
         let spacing = match (options.cell_size, options.scale) {
             (Some(Pair([east, south])), _) => Spacing::new(east, south),
             _ if !self.has(&Name::value_variants()[..3]) => Spacing::new(1.0, 1.0),
@@ -269,7 +277,13 @@ impl Choice {
     }
 
     /// The job on a grid of this `shape`. A 1-D array is one row, and is filtered only along it. A fault of the grid's is named for the `file`.
-    pub fn job(&self, options: &Options, shape: &[usize], geo: &Geo, file: &str) -> Result<RasterJob> {
+    pub fn job(
+        &self,
+        options: &Options,
+        shape: &[usize],
+        geo: &dyn Surroundings,
+        file: &str,
+    ) -> Result<RasterJob> {
         let (mut window, mut sigma) =
             (options.size.map_or([3; 2], |size| size.0), options.sigma.map_or([1.0; 2], |sigma| sigma.0));
         let size = <[usize; 2]>::try_from(shape).unwrap_or_else(|_| {
@@ -285,7 +299,9 @@ impl Choice {
         ];
         let filter = |filter| Operation::Filter(filter, edge[options.mode.unwrap_or(Mode::Reflect) as usize]);
         let operation = match self.operation.0[0] {
-            Name::Convolve => filter(Filter::Convolve(options.stencil()?)),
+            Name::Convolve => filter(Filter::Convolve(
+                geo.stencil(options.kernel.as_ref().context("convolve needs --kernel")?)?,
+            )),
             Name::Gaussian => filter(Filter::Gaussian { sigma, truncate: options.truncate.unwrap_or(4.0) }),
             Name::Mean => filter(Filter::Mean(window)),
             Name::Min => filter(Filter::Min(window)),
@@ -301,17 +317,7 @@ impl Choice {
 }
 
 impl Options {
-    fn stencil(&self) -> Result<Stencil> {
-        let kernel = Array::open(self.kernel.as_ref().context("convolve needs --kernel")?)?;
-        let (rows, columns) = kernel.as_rows()?;
-        ensure!(
-            rows * columns <= MAX_WINDOW,
-            "{kernel}: it has {rows} × {columns} weights; the limit is {MAX_WINDOW}"
-        );
-        Stencil::new(&kernel.values(false)?, columns).with_context(|| kernel.to_string())
-    }
-
-    fn resampling(&self, size: [usize; 2], geo: &Geo) -> Result<Operation> {
+    fn resampling(&self, size: [usize; 2], geo: &dyn Surroundings) -> Result<Operation> {
         let scaled = |factors: [f64; 2]| {
             ensure!(
                 factors.iter().all(|factor| factor.is_finite() && *factor > 0.0),

@@ -1,0 +1,105 @@
+//! Following a job from the thread that started it, and stopping it.
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//! use tilewright_core::{Error, watch::{Stage, watched}};
+//!
+//! let job = || (0..4).try_fold(Stage::begin(4), |stage, _| stage.advance(1).map(|()| stage));
+//! let stop_halfway = |done| if done < 0.5 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+//! assert_eq!(watched(stop_halfway, job).err(), Some(Error::Interrupted));
+//! ```
+
+use crate::{Error, Result};
+use std::{
+    cell::Cell,
+    ops::ControlFlow,
+    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+};
+
+struct Watch {
+    watcher: Box<dyn FnMut(f64) -> ControlFlow<()>>,
+    /// Whether a stage is under way. Those within it do not count.
+    staged: bool,
+    done: f64,
+    stopped: bool,
+}
+
+thread_local! {
+    static WATCH: Cell<Option<Watch>> = const { Cell::new(None) };
+}
+
+/// Runs `work`. Between their steps, the jobs that it starts on this thread tell `watcher`, on this
+/// thread, what share of their current pass is done. Once it breaks, they end in [`Error::Interrupted`].
+///
+/// It is called often, so it should be quick. A GPU is held meanwhile, so it must not call on one.
+pub fn watched<T>(watcher: impl FnMut(f64) -> ControlFlow<()> + 'static, work: impl FnOnce() -> T) -> T {
+    struct Restore(Option<Watch>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            WATCH.set(self.0.take());
+        }
+    }
+    let watch = Watch { watcher: Box::new(watcher), staged: false, done: 0.0, stopped: false };
+    let _restore = Restore(WATCH.replace(Some(watch)));
+    work()
+}
+
+/// Lends out this thread's watch, if it has one.
+fn with<T>(visit: impl FnOnce(&mut Watch) -> T) -> Option<T> {
+    let mut watch = WATCH.take()?;
+    let seen = visit(&mut watch);
+    WATCH.set(Some(watch));
+    Some(seen)
+}
+
+/// Asks this thread's watcher whether to go on, and tells whether there is one. For backends.
+pub fn poll() -> Result<bool> {
+    let ask = |watch: &mut Watch| {
+        watch.stopped = watch.stopped || (watch.watcher)(watch.done).is_break();
+        watch.stopped
+    };
+    match with(ask) {
+        Some(true) => Err(Error::Interrupted),
+        stopped => Ok(stopped.is_some()),
+    }
+}
+
+/// A pass of a job, which any number of threads work on. For backends.
+pub struct Stage {
+    /// Whether it is the one that the watcher hears of.
+    outermost: bool,
+    total: u64,
+    done: AtomicU64,
+    stopped: AtomicBool,
+}
+
+impl Stage {
+    /// Begins a pass of `total` steps. The thread that calls this must take part in it, and end it.
+    pub fn begin(total: u64) -> Self {
+        let outermost = with(|watch| !std::mem::replace(&mut watch.staged, true)).unwrap_or(false);
+        Self { outermost, total, done: AtomicU64::new(0), stopped: AtomicBool::new(false) }
+    }
+
+    /// Counts more `steps` as done, and fails if the job is to stop.
+    pub fn advance(&self, steps: u64) -> Result<()> {
+        let done = self.done.fetch_add(steps, Relaxed) + steps;
+        if self.outermost {
+            with(|watch| watch.done = (done as f64 / self.total.max(1) as f64).min(1.0));
+        }
+        self.check()
+    }
+
+    /// Fails if the job is to stop.
+    pub fn check(&self) -> Result<()> {
+        poll().inspect_err(|_| self.stopped.store(true, Relaxed))?;
+        if self.stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        if self.outermost {
+            with(|watch| watch.staged = false);
+        }
+    }
+}

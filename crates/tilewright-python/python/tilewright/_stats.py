@@ -1,0 +1,104 @@
+"""stats: the statistics and histograms of an array, without its missing values."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import NDArray
+
+from . import _core
+from ._arrays import Array, take
+from ._engine import Backend, opened
+from ._options import count
+from ._report import Report, recorded
+
+_R = TypeVar("_R")
+
+
+@dataclass(frozen=True)
+class Stats(Generic[_R]):
+    """Numbers, or along an axis NumPy arrays of them. Where no value counts, they are NaN, and places -1."""
+
+    count: Any
+    missing: Any
+    min: Any
+    max: Any
+    argmin: Any
+    """The first place of the least value: along the axis, or in the flattened array."""
+    argmax: Any
+    sum: Any
+    mean: Any
+    variance: Any
+    """That of the population."""
+    histogram: Any
+    """With `bins`, the counts along a new last axis; otherwise `None`."""
+    edges: Any
+    """The edges of the bins, which all lines share."""
+    report: _R
+
+    @property
+    def std(self) -> Any:
+        """The standard deviation of the population."""
+        return self.variance**0.5
+
+
+class Raw(NamedTuple):
+    """A reduction as the extension has it."""
+
+    lines: NDArray[Any]
+    counts: NDArray[Any]
+    edges: NDArray[Any]
+
+
+def as_matrix(
+    shape: tuple[int, ...], axis: int | None
+) -> tuple[tuple[int, int], int | None, tuple[int, ...]]:
+    """The matrix that is reduced, its axis, and the shape of the answer. A middle axis is moved last."""
+    if axis is None:
+        return (math.prod(shape[:1]), math.prod(shape[1:])), None, ()
+    axis = normalize_axis_index(axis, len(shape))
+    others = shape[:axis] + shape[axis + 1 :]
+    size = (shape[axis], math.prod(others))
+    return (size, 0 if others else None, others) if axis == 0 else (size[::-1], 1, others)
+
+
+def reduce(
+    values: Array, axis: int | None, nodata: float | None, bins: int | None, range: Any, backend: Backend
+) -> tuple[Raw, Report]:
+    library, values = take(values)
+    size, along, _ = as_matrix(tuple(values.shape), axis)
+    cells = library.floats(library.xp.moveaxis(values, axis, -1) if along == 1 else values)
+    if bins is None and range is not None:
+        raise ValueError("a range needs bins")
+    bins = None if bins is None else count(bins, "bins")
+    *raw, ran = _core.stats(opened(backend, library.device), cells, (size, along, nodata), bins, range)
+    return Raw(*raw), recorded(ran)
+
+
+def finished(raw: Raw, shape: tuple[int, ...], report: _R) -> Stats[_R]:
+    figures = _core.figures(raw.lines)
+    shaped = {name: values.reshape(shape) if shape else values.item() for name, values in figures.items()}
+    if not len(raw.edges):
+        return Stats(**shaped, histogram=None, edges=None, report=report)
+    histogram = raw.counts.view("int64").reshape(*shape, len(raw.edges) - 1)
+    return Stats(**shaped, histogram=histogram, edges=raw.edges, report=report)
+
+
+def stats(
+    values: Array,
+    axis: int | None = None,
+    *,
+    nodata: float | None = None,
+    bins: int | None = None,
+    range: tuple[float, float] | None = None,
+    backend: Backend = "auto",
+) -> Stats[Report]:
+    """Every statistic of the `values`, or of each line along an `axis`, in one pass over them in float32.
+
+    NaN, masked values and `nodata` are missing. `bins` adds a histogram over `range`, or else from the least
+    value to the greatest. The answer is on the host, wherever the values are.
+    """
+    values = take(values)[1]
+    raw, report = reduce(values, axis, nodata, bins, range, backend)
+    return finished(raw, as_matrix(tuple(values.shape), axis)[2], report)

@@ -1,0 +1,102 @@
+//! reduce. The statistics of each line travel as their words, so that parts can be merged.
+
+use crate::{
+    arrays::{Host, Input},
+    call::{Ran, exception, run},
+    engine::Engine,
+};
+use pyo3::{exceptions::PyValueError, prelude::*, types::PyDict};
+use tilewright::{
+    Backend,
+    reduce::{Bins, Reduced, Reduction, Stats},
+};
+
+type Words = Host<u64>;
+
+fn lines(words: &Words) -> PyResult<&[Stats]> {
+    bytemuck::try_cast_slice(&words.0).map_err(|_| PyValueError::new_err("these are no statistics"))
+}
+
+/// The statistics; with `bins`, the counts and the edges too.
+#[pyfunction]
+pub fn stats(
+    py: Python<'_>,
+    engine: &Engine,
+    cells: Input,
+    job: ([usize; 2], Option<usize>, Option<f32>),
+    bins: Option<usize>,
+    range: Option<[f64; 2]>,
+) -> PyResult<(Words, Words, Host<f32>, Ran)> {
+    let job = Reduction { size: job.0, axis: job.1, nodata: job.2 };
+    engine.run(py, "stats", |engine| {
+        bins.into_iter().try_for_each(Bins::check_count)?;
+        let given = cells.on(engine)?;
+        let Reduced { values, plan, mut report } = engine.stats(&job, given.cells())?;
+        let (mut counts, mut edges) = (Vec::new(), Vec::new());
+        if let Some(count) = bins {
+            let [low, high] = range.unwrap_or_else(|| Bins::span(&values));
+            let bins = Bins::new(count, low, high)?;
+            let histogram = engine.histogram(&job, &bins, given.cells())?;
+            report.absorb(&histogram.report);
+            (counts, edges) = (histogram.values, bins.edges().to_vec());
+        }
+        Ok((
+            Host(bytemuck::cast_vec(values)),
+            Host(counts),
+            Host(edges),
+            Ran::new(report, move || plan.summary()),
+        ))
+    })
+}
+
+#[pyfunction]
+pub fn span(words: Words) -> PyResult<[f64; 2]> {
+    lines(&words).map(Bins::span)
+}
+
+/// Joins the statistics and counts of `bands` of a matrix, each with its first row.
+#[pyfunction]
+pub fn merge_stats(
+    py: Python<'_>,
+    size: [usize; 2],
+    axis: Option<usize>,
+    bins: usize,
+    bands: Vec<(usize, Words, Words)>,
+) -> PyResult<(Words, Words)> {
+    let job = Reduction { size, axis, nodata: None };
+    job.validate().map_err(exception)?;
+    let stats = bands.iter().map(|band| lines(&band.1)).collect::<PyResult<Vec<_>>>()?;
+    run(py, "stats", || {
+        let (mut whole, mut counts) = (job.blank(1)?, job.blank(bins)?);
+        for ((row, _, more), stats) in bands.iter().zip(stats) {
+            job.absorb(&mut whole, 1, (*row, stats), Stats::merge);
+            job.absorb(&mut counts, bins, (*row, &more.0), |count, more, _| *count += more);
+        }
+        Ok((Host(bytemuck::cast_vec(whole)), Host(counts)))
+    })
+}
+
+/// Each statistic of each line. One that does not exist is NaN or −1.
+#[pyfunction]
+pub fn figures(py: Python<'_>, words: Words) -> PyResult<Bound<'_, PyDict>> {
+    let (lines, figures) = (lines(&words)?, PyDict::new(py));
+    let whole = |name, of: fn(&Stats) -> Option<u64>| {
+        figures.set_item(
+            name,
+            Host(lines.iter().map(|line| of(line).map_or(-1, |value| value as i64)).collect()),
+        )
+    };
+    let real = |name, of: fn(&Stats) -> Option<f64>| {
+        figures.set_item(name, Host(lines.iter().map(|line| of(line).unwrap_or(f64::NAN)).collect()))
+    };
+    whole("count", |line| Some(line.count))?;
+    whole("missing", |line| Some(line.missing))?;
+    whole("argmin", Stats::argmin)?;
+    whole("argmax", Stats::argmax)?;
+    real("min", |line| line.min().map(f64::from))?;
+    real("max", |line| line.max().map(f64::from))?;
+    real("sum", |line| Some(line.sum))?;
+    real("mean", Stats::mean)?;
+    real("variance", Stats::variance)?;
+    Ok(figures)
+}
