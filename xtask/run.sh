@@ -1,11 +1,17 @@
 #!/bin/sh
-# Runs the bundled checks on a GPU host: run.sh [conformance | endurance | agreement | soundness | sanitize | bench] [ARGUMENT]...
+# Runs the bundled checks on a GPU host: run.sh [conformance | endurance | agreement | soundness | sanitize | python | bench] [ARGUMENT]...
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 export TILEWRIGHT_CACHE="$here/cache"
 check="$here/tilewright-check"
 task=${1:-all}
 [ $# -eq 0 ] || shift
+
+case $task in python | bench)
+    python3 -m pip install --quiet --upgrade --no-deps --target "$here/packages" "$here"/*.whl
+    export PYTHONPATH="$here/packages${PYTHONPATH:+:$PYTHONPATH}"
+    ;;
+esac
 
 case $task in
 conformance)
@@ -26,14 +32,17 @@ sanitize)
         compute-sanitizer --tool TOOL --error-exitcode 1 "$check" conformance --backend cuda \
         --bare --except promise "$@"
     ;;
+python)
+    python3 -m pytest "$here/test_cuda.py" "$@"
+    ;;
 bench)
     "$check" bench --rankings "$@"
     ;;
 all)
-    for each in conformance endurance agreement soundness sanitize bench; do "$0" $each; done
+    for each in conformance endurance agreement soundness sanitize python bench; do "$0" $each; done
     ;;
 *)
-    echo "usage: $0 [conformance | endurance | agreement | soundness | sanitize | bench] [ARGUMENT]..." >&2
+    echo "usage: $0 [conformance | endurance | agreement | soundness | sanitize | python | bench] [ARGUMENT]..." >&2
     exit 2
     ;;
 esac

@@ -57,14 +57,45 @@ def numpy_route(rows: Floats, items: Floats, top: int) -> tuple[Indices, Floats]
 
 def cpu_peers(rows: Floats, items: Floats, exact: Indices) -> list[Timing]:
     top = exact.shape[1]
+    wrong = wrong_rows(numpy_route(rows, items, top)[0], exact)
+    return [
+        Timing(
+            "numpy f32",
+            f"NumPy {np.__version__}",
+            False,
+            wall_ms(lambda: numpy_route(rows, items, top)),
+            wrong,
+        )
+    ]
 
+
+def wall_ms(call: Callable[[], Any]) -> float:
     def timed() -> float:
         start = time.perf_counter()
-        numpy_route(rows, items, top)
+        call()
         return 1e3 * (time.perf_counter() - start)
 
-    wrong = wrong_rows(numpy_route(rows, items, top)[0], exact)
-    return [Timing("numpy f32", f"NumPy {np.__version__}", False, median_ms(timed), wrong)]
+    return median_ms(timed)
+
+
+def our_package(rows: Any, items: Any, exact: Indices) -> list[Timing]:
+    """Tilewright itself from PyTorch tensors, prepared and not, by the clock on the wall."""
+    try:
+        import tilewright
+    except ImportError as error:
+        return [Timing("ours, python", str(error), True)]
+    top, router = exact.shape[1], tilewright.Router(items)
+    calls = {
+        "ours, python": lambda: router(rows, top),
+        "ours, one call": lambda: tilewright.route(rows, items, top),
+    }
+    timings = []
+    for name, call in calls.items():
+        wrong = wrong_rows(call().indices.cpu().numpy(), exact)
+        timings.append(
+            Timing(name, f"from tensors, {tilewright.last_report().variant}", True, wall_ms(call), wrong)
+        )
+    return timings
 
 
 def gpu_peers(rows: Floats, items: Floats, exact: Indices) -> list[Timing]:
@@ -94,6 +125,7 @@ def gpu_peers(rows: Floats, items: Floats, exact: Indices) -> list[Timing]:
         measure(f"torch {name}", version, partial(matmul_topk, x.to(dtype), d.to(dtype)), exact)
         for name, dtype in dtypes.items()
     ]
+    timings += our_package(x, d, exact)
     try:
         import flashlib
     except ImportError as error:

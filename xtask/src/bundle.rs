@@ -25,6 +25,8 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
         cmd!(sh, "strip -o {to} {from}").run()?;
     }
     sh.copy_file("xtask/run.sh", &folder)?;
+    sh.copy_file(crate::wheel::build(project)?, &folder)?;
+    sh.copy_file("crates/tilewright-python/tests/test_cuda.py", &folder)?;
     if let Some(architecture) = arguments.precompile {
         let precompile = project.check("precompile").arg(architecture.to_string()).args(PROFILES);
         precompile.env("TILEWRIGHT_CACHE", folder.join("cache")).run()?;

@@ -3,6 +3,7 @@
 mod bundle;
 mod test;
 mod tools;
+mod wheel;
 
 use anyhow::Result;
 use clap::Parser;
@@ -30,6 +31,8 @@ enum Task {
     Soundness(Passed),
     /// Times each job beside its peers, with the answers checked
     Bench(Passed),
+    /// Builds the Python package's wheel
+    Wheel,
     /// Packs what a GPU host with no Rust needs to run conformance and bench
     Bundle(bundle::Arguments),
 }
@@ -87,6 +90,7 @@ fn main() -> Result<()> {
         Task::Agreement(passed) => project.pass_on("agreement", &passed),
         Task::Soundness(passed) => project.pass_on("soundness", &passed),
         Task::Bench(passed) => project.pass_on("bench", &passed),
+        Task::Wheel => wheel::build(&project).map(drop),
         Task::Bundle(arguments) => bundle::run(&project, &arguments),
     }
 }

@@ -1,6 +1,6 @@
 //! Every check, quickest first.
 
-use crate::{Project, tools};
+use crate::{Project, tools, wheel};
 use anyhow::Result;
 use xshell::cmd;
 
@@ -31,6 +31,12 @@ pub fn run(project: &Project, install: bool) -> Result<()> {
     }
     tools::offer(project, cmd!(sh, "{python} -m pytest --quiet"))
         .env("TILEWRIGHT", project.executable("tilewright"))
+        .run()?;
+    let wheel = wheel::build(project)?;
+    cmd!(sh, "{python} -m pip install --quiet --force-reinstall --no-deps {wheel}").run()?;
+    tools::offer(project, cmd!(sh, "{python} -m pytest --quiet crates/tilewright-python/tests"))
+        .env("TILEWRIGHT", project.executable("tilewright"))
+        .env("TILEWRIGHT_WHEEL", wheel)
         .run()?;
     project.check("kernels").run()?;
     let backends = ["--backend", "cpu", "--backend", "wgpu"];

@@ -1,5 +1,5 @@
 //! What every job promises, whatever it computes: to keep to each limit, to work past the memory, to fail
-//! cleanly, and to be shared between threads.
+//! cleanly, to stop when told, and to be shared between threads.
 //!
 //! Each answer is compared with that of the same backend left alone, which the job's own cases check.
 
@@ -12,7 +12,9 @@ pub use faults::lose_device;
 pub use workload::{Done, Input, WORKLOADS, Workload};
 
 use crate::conformance::{Case, Job, Outcome, Target};
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
+use std::{cell::RefCell, ops::ControlFlow, rc::Rc};
+use tilewright::{Error, watch::watched};
 
 /// The size of an input, unless a case needs another.
 const BYTES: usize = 200_000;
@@ -39,12 +41,35 @@ fn threads(target: &Target, workload: &Workload) -> Result<Outcome> {
     Ok(Outcome::Passed("24 answers".into()))
 }
 
+/// A watcher hears of progress. Where it says stop, the job ends in an error, and the next one is right.
+fn stopped(target: &Target, workload: &Workload) -> Result<Outcome> {
+    let input = (workload.make)(BYTES)?;
+    let prepared = input.prepare(&target.engine)?;
+    let (wanted, heard) = (prepared(false)?, Rc::new(RefCell::new(Vec::new())));
+    for turn in [0, 1, 2, 4, 8, usize::MAX] {
+        let own = heard.clone();
+        let watcher = move |done| {
+            own.borrow_mut().push(done);
+            if own.borrow().len() > turn { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let (outcome, heard) = (watched(watcher, || prepared(false)), heard.take());
+        ensure!(!heard.is_empty() && heard.is_sorted() && heard.last() <= Some(&1.0), "it heard {heard:?}");
+        match outcome {
+            Err(Error::Interrupted) if heard.len() == turn + 1 => input.same(&prepared(false)?, &wanted)?,
+            Ok(found) if heard.len() <= turn => input.same(&found, &wanted)?,
+            outcome => bail!("told to stop at turn {turn} of {}, it gave {:?}", heard.len(), outcome.err()),
+        }
+    }
+    Ok(Outcome::Passed("stopped, then right".into()))
+}
+
 /// The cases of `job`. Those that need a device are left out for the CPU.
 pub fn cases(job: Job, gpu: bool) -> Vec<Case> {
     type Promise = fn(&Target, &Workload) -> Result<Outcome>;
-    let promises: [(&str, Promise, bool); 5] = [
+    let promises: [(&str, Promise, bool); 6] = [
         ("ten times the memory", memory::tenfold, true),
         ("eight threads", threads, true),
+        ("stopped by a watcher", stopped, true),
         ("around each limit", limits::around_each, gpu),
         ("memory taken by another program", memory::taken, gpu),
         ("a fault at each step", faults::at_each_step, gpu),

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use reference::{Problem, same_bits};
 use tilewright::{
     Backend, Device, Engine, Error,
-    route::{GpuRoutePlan, RoutePlan, Routed},
+    route::{GpuRoutePlan, ResidentItems, RoutePlan, Routed},
 };
 
 /// An input, the conditions it runs under, and what must come of it beyond matching the reference.
@@ -69,11 +69,7 @@ impl Case {
         if !tensor_cores && self.expects.iter().any(|expect| matches!(expect, Expect::Filtered)) {
             return Ok(Outcome::NotRun("it needs tensor cores".into()));
         }
-        let engine = match (self.memory, self.tighten) {
-            (None, None) => target.engine.clone(),
-            (memory, tighten) => target.restricted(memory, tighten.unwrap_or(|_| ()))?,
-        };
-        let problem = (self.problem)();
+        let (engine, problem) = (self.engine(target, 0)?, (self.problem)());
         let answer = match (route(&engine, &problem), &self.expects[..]) {
             (Err(Error::Input(message)), [Expect::Rejected(text)]) if message.contains(text) => {
                 return Ok(Outcome::Passed("rejected".into()));
@@ -88,11 +84,38 @@ impl Case {
         let resident = dictionary.route_resident(&engine.upload(&problem.rows)?, problem.top)?.to_host()?;
         same_bits(&answer, &resident, problem.top).context("from buffers")?;
         check_report(&resident, self.memory).context("from buffers")?;
+        drop(dictionary);
+        same_bits(&answer, &self.with_resident_items(target, &problem)?, problem.top)
+            .context("with its items in a buffer")?;
         if answer.report.variant.starts_with("tensor-core") {
             same_bits(&answer, &route(target.plain()?, &problem)?, problem.top)
                 .context("against the plain scan")?;
         }
         Ok(Outcome::Passed(format!("{}, {} rescanned", answer.report.variant, answer.rescanned_rows)))
+    }
+
+    /// The backend under the case's conditions, with `spare` bytes more.
+    fn engine(&self, target: &Target, spare: usize) -> Result<Engine> {
+        Ok(match (self.memory, self.tighten) {
+            (None, None) => target.engine.clone(),
+            (memory, tighten) => {
+                target.restricted(memory.map(|bytes| bytes + spare as u64), tighten.unwrap_or(|_| ()))?
+            }
+        })
+    }
+
+    fn with_resident_items(&self, target: &Target, problem: &Problem) -> Result<Routed> {
+        let engine =
+            self.engine(target, 4 * (problem.items.len() + problem.bias.as_ref().map_or(0, Vec::len)))?;
+        let bias = problem.bias.as_ref().map(|bias| engine.upload(bias)).transpose()?;
+        let items =
+            ResidentItems::new(&engine, engine.upload(&problem.items)?, problem.dim, problem.rank, bias)?;
+        ensure!(
+            items.largest() == problem.dictionary()?.largest(),
+            "its largest value is {}",
+            items.largest()
+        );
+        Ok(engine.prepare_route_resident(&items)?.route(&problem.rows, problem.top)?)
     }
 
     fn check_expectations(&self, problem: &Problem, answer: &Routed) -> Result<()> {

@@ -55,10 +55,17 @@ pub fn ratios(results: &[ShapeResult]) -> Vec<Ratio> {
             });
             continue;
         }
+        if *backend == BackendKind::Cuda {
+            add("time from Python over Rust's".into(), &|result| {
+                Some(result.peers.iter().find(|peer| peer.name == "ours, python")?.ms? / ours(result, "dot")?)
+            });
+        }
         for (label, prefix) in [("the fastest peer", ""), ("torch f32", "torch f32")] {
             add(format!("{backend} speed over {label}"), &|result| {
                 let peers = result.peers.iter().filter(|peer| {
-                    peer.on_gpu != (*backend == BackendKind::Cpu) && peer.name.starts_with(prefix)
+                    peer.on_gpu != (*backend == BackendKind::Cpu)
+                        && peer.name.starts_with(prefix)
+                        && !peer.name.starts_with("ours")
                 });
                 Some(peers.filter_map(|peer| peer.ms).min_by(f64::total_cmp)? / ours(result, "dot")?)
             });
