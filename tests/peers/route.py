@@ -85,7 +85,7 @@ def our_package(rows: Any, items: Any, exact: Indices) -> list[Timing]:
     except ImportError as error:
         return [Timing("ours, python", str(error), True)]
     top, router = exact.shape[1], tilewright.Router(items)
-    calls = {
+    calls: dict[str, Callable[[], Any]] = {
         "ours, python": lambda: router(rows, top),
         "ours, one call": lambda: tilewright.route(rows, items, top),
     }

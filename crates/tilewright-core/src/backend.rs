@@ -2,7 +2,10 @@
 
 use crate::{
     Adapter, Cells, Device, Error, Result,
-    compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
+    compare::{
+        AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, PairedRows, Records,
+        Want,
+    },
     encode::{Atoms, EncodePlan, EncodeShape, Encoder},
     fft::{FftJob, FftPlan, FftShape, Transformer},
     raster::{RasterJob, RasterPlan, Rastered},
@@ -90,6 +93,11 @@ pub trait Backend: Send + Sync {
 
     /// Compares pairs that bring their own values.
     fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared>;
+
+    /// Compares each record of one table with the one in its place in another. The CPU reads them where they lie.
+    fn compare_rows(&self, rows: &PairedRows<'_>, want: Want<'_>) -> Result<Compared> {
+        self.compare_streamed(&rows.batch()?, want)
+    }
 
     /// Prepares records for many comparisons of index pairs.
     fn prepare_compare<'a>(&self, records: &'a Records) -> Result<Box<dyn Comparer + 'a>>;

@@ -28,7 +28,10 @@ pub use tilewright_core;
 use std::{ops::Range, sync::Arc};
 use tilewright_core::{
     Adapter, Backend, BackendKind, Buffer, Cells, Device, Options, Progress, Report, Result, Storage,
-    compare::{AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Records, Want},
+    compare::{
+        AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, PairedRows, Records,
+        Want,
+    },
     encode::{Atoms, EncodePlan, EncodeShape, Encoder},
     fft::{FftJob, FftPlan, FftShape, Transformer},
     raster::{CpuRasterPlan, RasterJob, RasterPlan, Rastered},
@@ -100,6 +103,10 @@ impl Backend for Cpu {
 
     fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
         self.compare_batch(batch, want)
+    }
+
+    fn compare_rows(&self, rows: &PairedRows<'_>, want: Want<'_>) -> Result<Compared> {
+        self.compare_in_place(rows, want)
     }
 
     fn prepare_compare<'a>(&self, records: &'a Records) -> Result<Box<dyn Comparer + 'a>> {

@@ -4,14 +4,14 @@ use crate::{
     arrays::{Given, Host, Input, Output},
     call::Ran,
     engine::Engine,
-    tables::{Part, read},
+    tables::Columns,
 };
 use pyo3::prelude::*;
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 use tilewright::{
     Backend,
-    compare::{self, AllPairs, Compared, Matches, Records, Want, Weights},
-    link::{FieldSpec, Table, same_name},
+    compare::{self, AllPairs, Compared, Matches, PairedRows, Records, Want, Weights},
+    link::FieldSpec,
 };
 
 /// The pairs, levels, weights and probabilities of an all-pairs job.
@@ -44,8 +44,40 @@ fn answer<W, F>(
     Ok((floats(raw), words(levels).cast()?, floats(weights), floats(probabilities), ran))
 }
 
-fn columns<'a>(table: &'a Table, specs: &[FieldSpec]) -> tilewright::Result<Vec<&'a [String]>> {
-    specs.iter().map(|spec| table.column(&spec.column)).collect()
+/// By way of a value, so that a message names no place in the JSON.
+fn specs(json: &str) -> serde_json::Result<Vec<FieldSpec>> {
+    serde_json::from_value(serde_json::from_str(json)?)
+}
+
+fn columns<'a>(table: &'a Columns, specs: &[FieldSpec]) -> anyhow::Result<Vec<Vec<Cow<'a, str>>>> {
+    specs.iter().map(|spec| table.texts(&spec.column)).collect()
+}
+
+/// The raw values of each left record and the right one in its place. A field is a column with a measure.
+#[pyfunction]
+pub fn compare_rows(
+    py: Python<'_>,
+    engine: &Engine,
+    left: Columns,
+    right: Columns,
+    fields: Vec<(String, String)>,
+) -> PyResult<(Host<f32>, Ran)> {
+    engine.run(py, "compare", |engine| {
+        let (mut measured, mut texts) = (Vec::new(), Vec::new());
+        for (column, measure) in &fields {
+            measured.push(compare::Field::new(column, measure.parse()?, &[])?);
+            texts.push([left.texts(column)?, right.texts(column)?]);
+        }
+        let plain = Vec::from_iter(
+            texts
+                .iter()
+                .map(|sides| sides.each_ref().map(|side| Vec::from_iter(side.iter().map(|text| &**text)))),
+        );
+        let columns = Vec::from_iter(plain.iter().map(|sides| sides.each_ref().map(Vec::as_slice)));
+        let Compared { raw, plan, report, .. } =
+            engine.compare_rows(&PairedRows::new(&measured, &columns)?, Want::Raw)?;
+        Ok((Host(raw), Ran::new(report, move || plan.summary())))
+    })
 }
 
 impl Comparer {
@@ -63,15 +95,13 @@ impl Comparer {
     fn new(
         py: Python<'_>,
         engine: Engine,
-        left: Vec<Part>,
-        right: Option<Vec<Part>>,
+        left: Columns,
+        right: Option<Columns>,
         fields: &str,
     ) -> PyResult<Self> {
         let (comparer, records, specs) = engine.run(py, "compare", |engine| {
-            let specs: Vec<FieldSpec> = serde_json::from_value(serde_json::from_str(fields)?)?;
+            let specs: Vec<FieldSpec> = specs(fields)?;
             let fields = specs.iter().map(FieldSpec::field).collect::<Result<Vec<_>, _>>()?;
-            let table = |parts| read(parts, |name| specs.iter().any(|spec| same_name(&spec.column, name)));
-            let (left, right) = (table(left)?, right.map(table).transpose()?);
             let records = Arc::new(match &right {
                 Some(right) => Records::of_two(&fields, &columns(&left, &specs)?, &columns(right, &specs)?)?,
                 None => Records::new(&fields, &columns(&left, &specs)?)?,

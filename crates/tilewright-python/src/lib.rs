@@ -20,7 +20,7 @@ mod _core {
     #[pymodule_export]
     use super::{
         call::{DeviceError, DeviceLostError, Error, Ran, RefusedError, UnavailableError},
-        compare::Comparer,
+        compare::{Comparer, compare_rows},
         encode::Encoder,
         engine::{Engine, devices, offer_toolkit, plan, toolkit},
         fft::Transformer,

@@ -5,7 +5,7 @@ use crate::{
     call::{Ran, run},
     compare::{Found, found},
     engine::Engine,
-    tables::{Part, read},
+    tables::Columns,
 };
 use anyhow::ensure;
 use pyo3::prelude::*;
@@ -42,8 +42,8 @@ impl Linker {
     fn new(
         py: Python<'_>,
         engine: &Engine,
-        left: Vec<Part>,
-        right: Option<Vec<Part>>,
+        left: Columns,
+        right: Option<Columns>,
         choices: Choices,
     ) -> PyResult<Self> {
         engine.run(py, "training", |engine| {
@@ -56,7 +56,8 @@ impl Linker {
                     .is_none_or(|spec| spec.fields.iter().any(|field| is_it(&field.column)));
                 compared && !settings.ignore.iter().any(is_it) || settings.blocks.iter().flatten().any(is_it)
             };
-            let (left, right) = (read(left, wanted)?, right.map(|right| read(right, wanted)).transpose()?);
+            let (left, right) =
+                (left.table(wanted)?, right.as_ref().map(|right| right.table(wanted)).transpose()?);
             let mut linker = link::Linker::new(left, right, &settings)?;
             linker.train(engine)?;
             Ok(Self(linker))

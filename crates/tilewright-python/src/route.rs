@@ -45,12 +45,13 @@ impl Router {
         dim: usize,
         rank: &str,
         bias: Option<Input>,
+        rows: usize,
     ) -> PyResult<Self> {
         // SAFETY: the router is kept with the arrays that own these values, and goes first.
         let kept = |values: &[f32]| unsafe { &*std::ptr::from_ref(values) };
         let router = engine.run(py, "route", |engine| match items.on(engine)? {
             Given::Host(values) => {
-                let mut items: Items<'static> = Items::new(kept(values), dim, rank.parse()?)?;
+                let mut items: Items<'static> = Items::for_rows(kept(values), dim, rank.parse()?, rows)?;
                 if let Some(bias) = &bias {
                     items = items.with_bias(kept(bias.host()?))?;
                 }
@@ -64,6 +65,7 @@ impl Router {
                     dim,
                     rank.parse()?,
                     bias,
+                    rows,
                 )?)?)
             }
         })?;

@@ -1,8 +1,9 @@
-//! Tables, from Arrow streams and from lists, as columns of text.
+//! Tables, from Arrow streams and from lists, as columns of text. What is text already is not copied.
 
+use crate::call::exception;
 use anyhow::Context;
 use arrow_array::{
-    Array, RecordBatchReader,
+    Array, ArrayRef, RecordBatchReader,
     cast::AsArray,
     ffi_stream::RecordBatchStreamReader,
     types::{Float32Type, Float64Type},
@@ -12,88 +13,145 @@ use arrow_schema::DataType;
 use pyo3::{
     exceptions::PyTypeError,
     prelude::*,
-    types::{PyCapsule, PyFloat, PyList, PyTuple},
+    pybacked::PyBackedStr,
+    types::{PyCapsule, PyFloat, PyList, PyString, PyTuple},
 };
 use rayon::prelude::*;
-use std::fmt::Display;
+use std::{borrow::Cow, fmt::Display};
 use tilewright::link::{self, Table};
 
 /// Times are written as their own zone's clocks show them.
 const TIME: Option<&str> = Some("%Y-%m-%d %H:%M:%S%.f");
 
-/// Some columns of a table.
-pub enum Part {
-    Arrow(RecordBatchStreamReader),
-    Texts(String, Vec<String>),
+/// The types of pandas's missing values.
+const MISSING: [&str; 2] = ["NAType", "NaTType"];
+
+/// Named columns.
+pub struct Columns(Vec<(String, Values)>);
+
+enum Values {
+    Arrow(Vec<ArrayRef>),
+    Listed(Vec<PyBackedStr>),
 }
 
 /// With no exponent, and no point if it is whole: pandas turns integers into floats where any is missing.
-fn number(value: Option<impl Display + Copy + Into<f64>>) -> String {
-    value.filter(|&value| !value.into().is_nan()).map(|value| value.to_string()).unwrap_or_default()
+fn number<'a>(value: Option<impl Display + Copy + Into<f64>>) -> Cow<'a, str> {
+    value.filter(|&value| !value.into().is_nan()).map_or("".into(), |value| value.to_string().into())
 }
 
-impl<'py> FromPyObject<'_, 'py> for Part {
+fn listed(values: &Bound<'_, PyList>) -> PyResult<Values> {
+    let mut texts = Vec::with_capacity(values.len());
+    for value in values {
+        texts.push(PyBackedStr::try_from(
+            match value.cast_into_exact::<PyString>().map_err(|error| error.into_inner()) {
+                Ok(text) => text,
+                Err(other) if other.is_none() || other.is_instance_of::<PyFloat>() => {
+                    PyString::new(values.py(), &number(other.extract::<Option<f64>>()?))
+                }
+                Err(other)
+                    if MISSING.iter().any(|&name| other.get_type().name().is_ok_and(|own| own == name)) =>
+                {
+                    PyString::new(values.py(), "")
+                }
+                Err(other) => other.str()?,
+            },
+        )?);
+    }
+    Ok(Values::Listed(texts))
+}
+
+fn streamed(table: &Bound<'_, PyAny>) -> PyResult<Vec<(String, Values)>> {
+    let capsule = table.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
+    let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?.cast();
+    // SAFETY: a capsule of that name holds a stream, which this moves out of it.
+    let reader = unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr()) };
+    let reader = reader.map_err(|error| PyTypeError::new_err(format!("this is no table: {error}")))?;
+    let schema = reader.schema();
+    let batches = table.py().detach(|| reader.collect::<Result<Vec<_>, _>>()).map_err(exception)?;
+    let column = |at| Values::Arrow(batches.iter().map(|batch| batch.column(at).clone()).collect());
+    Ok(schema.fields().iter().enumerate().map(|(at, field)| (field.name().clone(), column(at))).collect())
+}
+
+impl<'py> FromPyObject<'_, 'py> for Columns {
     type Error = PyErr;
 
-    /// From a name with a list, or from anything that has the Arrow stream interface.
-    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        if object.is_instance_of::<PyTuple>() {
-            let (name, values): (String, Bound<'py, PyList>) = object.extract()?;
-            let text = |value: Bound<'py, PyAny>| match value.cast::<PyFloat>() {
-                Ok(float) => Ok(number(Some(float.value()))),
-                _ if value.is_none() => Ok(String::new()),
-                _ => value.str()?.extract(),
-            };
-            return Ok(Self::Texts(name, values.iter().map(text).collect::<PyResult<_>>()?));
+    /// From a list of parts: each a name with a list, or anything that has the Arrow stream interface.
+    fn extract(parts: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let mut columns = Vec::new();
+        for part in parts.cast::<PyList>()?.iter() {
+            if part.is_instance_of::<PyTuple>() {
+                let (name, values): (String, Bound<'py, PyList>) = part.extract()?;
+                columns.push((name, listed(&values)?));
+            } else {
+                columns.extend(streamed(&part)?);
+            }
         }
-        let capsule = object.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
-        let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?.cast();
-        // SAFETY: a capsule of that name holds a stream, which this moves out of it.
-        let reader = unsafe { RecordBatchStreamReader::from_raw(stream.as_ptr()) };
-        reader.map(Self::Arrow).map_err(|error| PyTypeError::new_err(format!("this is no table: {error}")))
+        Ok(Self(columns))
     }
 }
 
-fn append(texts: &mut Vec<String>, array: &dyn Array) -> anyhow::Result<()> {
+fn append<'a>(texts: &mut Vec<Cow<'a, str>>, array: &'a dyn Array) -> anyhow::Result<()> {
+    let text = |value: Option<&'a str>| Cow::Borrowed(value.unwrap_or_default());
     match array.data_type() {
+        DataType::Utf8 => texts.extend(array.as_string::<i32>().iter().map(text)),
+        DataType::LargeUtf8 => texts.extend(array.as_string::<i64>().iter().map(text)),
+        DataType::Utf8View => texts.extend(array.as_string_view().iter().map(text)),
         DataType::Float32 => texts.extend(array.as_primitive::<Float32Type>().iter().map(number)),
         DataType::Float64 => texts.extend(array.as_primitive::<Float64Type>().iter().map(number)),
+        DataType::Dictionary(_, values) if values.is_floating() => {
+            let (plain, mut own) = (arrow_cast::cast(array, values)?, Vec::new());
+            append(&mut own, &plain)?;
+            texts.extend(own.into_iter().map(|text| Cow::Owned(text.into_owned())));
+        }
         _ => {
             let options = FormatOptions::new().with_timestamp_format(TIME).with_timestamp_tz_format(TIME);
             let formatter = ArrayFormatter::try_new(array, &options)?;
             for at in 0..array.len() {
-                texts.push(formatter.value(at).try_to_string()?);
+                texts.push(formatter.value(at).try_to_string()?.into());
             }
         }
     }
     Ok(())
 }
 
-/// The table of these `parts`. The columns of a stream that are not `wanted` are left blank.
-pub fn read(parts: Vec<Part>, wanted: impl Fn(&str) -> bool + Sync) -> anyhow::Result<Table> {
-    let mut columns = Vec::new();
-    for part in parts {
-        match part {
-            Part::Texts(name, texts) => columns.push((name, texts)),
-            Part::Arrow(reader) => {
-                let first = columns.len();
-                columns
-                    .extend(reader.schema().fields().iter().map(|field| (field.name().clone(), Vec::new())));
-                for batch in reader {
-                    columns[first..].par_iter_mut().zip(batch?.columns()).try_for_each(
-                        |((name, texts), array)| {
-                            if wanted(name) {
-                                return append(texts, array).with_context(|| format!("the column `{name}`"));
-                            }
-                            texts.resize(texts.len() + array.len(), String::new());
-                            Ok(())
-                        },
-                    )?;
-                }
-            }
+impl Values {
+    fn len(&self) -> usize {
+        match self {
+            Self::Arrow(arrays) => arrays.iter().map(|array| array.len()).sum(),
+            Self::Listed(texts) => texts.len(),
         }
     }
-    Ok(Table::new(columns)?)
+
+    fn texts(&self, name: &str) -> anyhow::Result<Vec<Cow<'_, str>>> {
+        let mut texts = Vec::with_capacity(self.len());
+        match self {
+            Self::Listed(listed) => texts.extend(listed.iter().map(|text| Cow::Borrowed(&**text))),
+            Self::Arrow(arrays) => {
+                let appended = arrays.iter().try_for_each(|array| append(&mut texts, array));
+                appended.with_context(|| format!("the column `{name}`"))?;
+            }
+        }
+        Ok(texts)
+    }
+}
+
+impl Columns {
+    /// The texts of the one column with this name.
+    pub fn texts(&self, name: &str) -> anyhow::Result<Vec<Cow<'_, str>>> {
+        let header = Table::new(self.0.iter().map(|(name, _)| (name, Vec::new())))?;
+        self.0[header.find(name)?].1.texts(name)
+    }
+
+    /// A copy, in which the columns that are not `wanted` are blank.
+    pub fn table(&self, wanted: impl Fn(&str) -> bool + Sync) -> anyhow::Result<Table> {
+        let columns = self.0.par_iter().map(|(name, values)| {
+            Ok(match wanted(name) {
+                true => (name, values.texts(name)?.into_iter().map(Cow::into_owned).collect()),
+                false => (name, vec![String::new(); values.len()]),
+            })
+        });
+        Ok(Table::new(columns.collect::<anyhow::Result<Vec<_>>>()?)?)
+    }
 }
 
 #[pyfunction]

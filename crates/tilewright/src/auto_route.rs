@@ -36,7 +36,12 @@ impl<'a> AutoRouter<'a> {
 
 impl Router for AutoRouter<'_> {
     fn route_with_progress(&self, rows: &[f32], top: usize, progress: Progress<'_>) -> Result<Routed> {
-        let too_small = Self::too_small(&self.items.shape().route(rows.len(), top)?);
+        let fleeting = self
+            .items
+            .largest()
+            .is_nan()
+            .then(|| "a few rows are too few for a GPU that lacks the items".into());
+        let too_small = Self::too_small(&self.items.shape().route(rows.len(), top)?).or(fleeting);
         let job = |backend: &dyn Backend| self.on(backend)?.route_with_progress(rows, top, progress);
         self.auto.reported(too_small, job, |answer| &mut answer.report)
     }

@@ -15,7 +15,8 @@ use tilewright_core::{
     Adapter, Backend, BackendKind, Buffer, Cells, CudaMemory, Device, Error, Options, Progress, Report,
     Result, Storage,
     compare::{
-        AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, Pairs, Records, Want,
+        AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, PairedRows, Pairs,
+        Records, Want,
     },
     encode::{Atoms, EncodePlan, EncodeShape, Encoder},
     fft::{FftJob, FftPlan, FftShape, Transformer},
@@ -225,6 +226,11 @@ impl Backend for Engine {
             |backend| backend.compare_streamed(batch, want),
             |answer| &mut answer.report,
         )
+    }
+
+    fn compare_rows(&self, rows: &PairedRows<'_>, want: Want<'_>) -> Result<Compared> {
+        let reason = "the CPU compares these pairs as fast as it could pack them for a GPU";
+        self.run(Some(reason.into()), |backend| backend.compare_rows(rows, want), |answer| &mut answer.report)
     }
 
     fn prepare_compare<'a>(&self, records: &'a Records) -> Result<Box<dyn Comparer + 'a>> {

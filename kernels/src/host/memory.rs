@@ -4,9 +4,11 @@ use super::{Driver, Region};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tilewright_core::{Limit, Refusal, Result};
 
-/// Scratch and outputs are kept for the next call, since allocating is slow: up to this size, or an
+/// Scratch and outputs are kept for later calls, since allocating is slow: up to this size, or an
 /// eighth of the budget if that is more.
 const IDLE_BYTES: u64 = 512 << 20;
+/// They are kept for this many calls, so that jobs which take turns each find their own.
+const IDLE_CALLS: u64 = 16;
 
 /// The account of one open GPU's memory.
 pub struct Ledger<M> {
@@ -16,9 +18,19 @@ pub struct Ledger<M> {
 
 struct State<M> {
     held: u64,
-    idle: Vec<(u64, M)>,
+    /// Oldest first.
+    idle: Vec<Idle<M>>,
+    /// The number of the current call.
+    call: u64,
     /// Set for the rest of a call in which the device has run out.
     shortage: Option<Shortage>,
+}
+
+struct Idle<M> {
+    memory: M,
+    bytes: u64,
+    /// The call that last took it.
+    call: u64,
 }
 
 /// What is known of a device that has less to give than the budget.
@@ -34,14 +46,18 @@ struct Shortage {
 pub struct Block<M> {
     memory: Option<M>,
     bytes: u64,
-    reusable: bool,
+    /// The call that took it, if a later one may reuse it.
+    reusable: Option<u64>,
     /// `None` if the memory is borrowed.
     ledger: Option<Arc<Ledger<M>>>,
 }
 
 impl<M> Ledger<M> {
     pub fn new(budget: u64) -> Arc<Self> {
-        Arc::new(Self { budget, state: Mutex::new(State { held: 0, idle: Vec::new(), shortage: None }) })
+        Arc::new(Self {
+            budget,
+            state: Mutex::new(State { held: 0, idle: Vec::new(), call: 0, shortage: None }),
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, State<M>> {
@@ -72,13 +88,15 @@ impl<M> Ledger<M> {
             .is_some()
     }
 
-    /// Goes back to the whole budget, since other programs come and go.
+    /// Ends a call. The next has the whole budget again, since other programs come and go.
     pub fn restore(&self) {
-        self.state().shortage = None;
+        let mut state = self.state();
+        (state.shortage, state.call) = (None, state.call + 1);
     }
 
-    /// One block of each size. Idle blocks of those sizes are reused and the others freed first,
-    /// so the device never holds more than the budget. If the device runs out, the budget is shortened.
+    /// One block of each size. Idle blocks of those sizes are reused. Those of other recent calls stay beside
+    /// `reusable` ones as far as the budget and the device have room, and the rest are freed first. If the device
+    /// runs out even so, the budget is shortened.
     pub fn take(
         self: &Arc<Self>,
         driver: &mut impl Driver<Memory = M>,
@@ -87,17 +105,24 @@ impl<M> Ledger<M> {
     ) -> Result<Vec<Block<M>>> {
         let total = sizes.iter().fold(0, |sum: u64, &bytes| sum.saturating_add(bytes));
         Limit::Memory.check("this allocation", total, self.available())?;
-        let mut idle = std::mem::take(&mut self.state().idle);
+        let (mut idle, call) = {
+            let mut state = self.state();
+            (std::mem::take(&mut state.idle), state.call)
+        };
         let mut reuse =
-            |bytes: &u64| Some(idle.swap_remove(idle.iter().position(|(size, _)| size == bytes)?).1);
+            |&bytes: &u64| Some(idle.remove(idle.iter().rposition(|idle| idle.bytes == bytes)?).memory);
         let reused: Vec<_> = sizes.iter().map(&mut reuse).collect();
-        drop(idle);
+        idle.retain(|idle| reusable && (1..=IDLE_CALLS).contains(&(call - idle.call)));
+        drop(trim(&mut idle, self.available().saturating_sub(total)));
         let mut memories = Vec::new();
         for (&bytes, reused) in sizes.iter().zip(reused) {
-            let memory = match reused {
+            let mut memory = match reused {
                 Some(memory) => driver.reuse(&memory).map(|()| Some(memory))?,
                 None => driver.allocate(bytes.max(4))?,
             };
+            if memory.is_none() && !std::mem::take(&mut idle).is_empty() {
+                memory = driver.allocate(bytes.max(4))?;
+            }
             let Some(memory) = memory else {
                 let mut state = self.state();
                 state.shortage =
@@ -107,17 +132,35 @@ impl<M> Ledger<M> {
             };
             memories.push(memory);
         }
-        self.state().held += total;
-        let block =
-            |(&bytes, memory)| Block { memory: Some(memory), bytes, reusable, ledger: Some(self.clone()) };
+        let mut state = self.state();
+        state.held += total;
+        state.idle.splice(..0, idle);
+        let block = |(&bytes, memory)| Block {
+            memory: Some(memory),
+            bytes,
+            reusable: reusable.then_some(call),
+            ledger: Some(self.clone()),
+        };
         Ok(sizes.iter().zip(memories).map(block).collect())
     }
+}
+
+/// Removes the oldest of the `idle` blocks until the rest take at most `room`.
+fn trim<M>(idle: &mut Vec<Idle<M>>, room: u64) -> Vec<Idle<M>> {
+    let mut left: u64 = idle.iter().map(|idle| idle.bytes).sum();
+    let over = idle.iter().take_while(|idle| {
+        let over = left > room;
+        left -= idle.bytes;
+        over
+    });
+    let count = over.count();
+    idle.drain(..count).collect()
 }
 
 impl<M> Block<M> {
     /// Memory that is someone else's, and counts against no budget.
     pub fn borrowed(memory: M, bytes: u64) -> Self {
-        Self { memory: Some(memory), bytes, reusable: false, ledger: None }
+        Self { memory: Some(memory), bytes, reusable: None, ledger: None }
     }
 
     /// All of it.
@@ -135,9 +178,11 @@ impl<M> Drop for Block<M> {
         let Some(ledger) = &self.ledger else { return };
         let mut state = ledger.state();
         state.held -= self.bytes;
-        let idle_bytes: u64 = state.idle.iter().map(|(bytes, _)| bytes).sum();
-        if self.reusable && idle_bytes + self.bytes <= IDLE_BYTES.max(ledger.budget / 8) {
-            state.idle.extend(self.memory.take().map(|memory| (self.bytes, memory)));
-        }
+        let (bytes, room) = (self.bytes, IDLE_BYTES.max(ledger.budget / 8));
+        let Some(call) = self.reusable.filter(|_| bytes <= room) else { return };
+        state.idle.extend(self.memory.take().map(|memory| Idle { memory, bytes, call }));
+        let freed = trim(&mut state.idle, room);
+        // Freeing waits for the device, so the account is let go first.
+        drop((state, freed));
     }
 }

@@ -29,7 +29,8 @@ pub struct Shard<'a, D: Driver> {
 
 impl<'a, D: Driver> Shard<'a, D> {
     pub fn get(&self, slot: Slot) -> Region<'a, D::Memory> {
-        self.buffers.get(slot, self.copy)
+        let own = (slot == Slot::Items).then(|| self.dictionary.in_place(&self.range)).flatten();
+        own.unwrap_or_else(|| self.buffers.get(slot, self.copy))
     }
 
     fn vectors(&self) -> usize {

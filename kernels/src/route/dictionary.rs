@@ -28,13 +28,22 @@ impl<'a, D: Driver> Dictionary<'a, D> {
         plan: DictionaryPlan,
         gpu: &Gpu<D>,
     ) -> Result<Self> {
+        if let Origin::Device(items) = items {
+            gpu.region_of(items.values())?;
+        }
         let slots = Slot::DICTIONARY.into_iter().filter(|_| plan.resident);
-        let shards = Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))), false)?;
+        let shards = Workspace::new(
+            call,
+            slots.map(|slot| (slot, plan.allocation(slot))),
+            matches!(items, Origin::Device(_)),
+        )?;
         let dictionary =
             Self { gpu: gpu.clone(), items: items.clone(), plan, shards, cramped: call.is_short() };
         for (index, range) in plan.shards.ranges().enumerate().filter(|_| plan.resident) {
             let shard = Shard { dictionary: &dictionary, buffers: &dictionary.shards, copy: index, range };
-            dictionary.upload(call, shard.get(Slot::Items), shard.range.clone())?;
+            if !plan.in_place {
+                dictionary.upload(call, shard.get(Slot::Items), shard.range.clone())?;
+            }
             for layout in plan.rounded() {
                 bind::round_items(call, &plan.round(layout, gpu.limits())?, layout, &shard)?;
             }
@@ -51,6 +60,13 @@ impl<'a, D: Driver> Dictionary<'a, D> {
         range: Range<usize>,
     ) -> Result<()> {
         self.items.lay_out((&self.gpu, call), to, range, self.plan.pitch())
+    }
+
+    /// The items `range` in the caller's buffer, if the plan reads them there.
+    pub fn in_place(&self, range: &Range<usize>) -> Option<Region<'_, D::Memory>> {
+        let (Origin::Device(items), true) = (&self.items, self.plan.in_place) else { return None };
+        let dim = self.plan.shape.dim;
+        Some(self.gpu.region_of(items.values()).ok()?.words(range.start * dim..range.end * dim))
     }
 
     /// The memory that it holds between routes.

@@ -4,8 +4,8 @@ use super::args::MoveArgs;
 use crate::host::{Call, Driver, Gpu, Region};
 use std::ops::Range;
 use tilewright_core::{
-    Buffer, Result,
-    route::{DictionaryPlan, DictionaryShape, Items, ResidentItems},
+    Buffer, Device, Result,
+    route::{DictionaryPlan, DictionaryShape, Items, Location, ResidentItems},
 };
 
 #[derive(Clone)]
@@ -26,6 +26,24 @@ impl Origin<'_> {
         match self {
             Self::Host(items) => items.largest(),
             Self::Device(items) => items.largest(),
+        }
+    }
+
+    /// The layout for a `budget`.
+    pub fn plan(&self, device: &Device, budget: u64) -> Result<DictionaryPlan> {
+        let location = if matches!(self, Self::Host(_)) { Location::Host } else { Location::Device };
+        Ok(DictionaryPlan::new(self.shape(), device, budget)?.of_items(
+            location,
+            self.largest().is_nan(),
+            device,
+        ))
+    }
+
+    /// Fails if an item is not finite. The GPU must not be held.
+    pub fn check<D: Driver>(&self, gpu: &Gpu<D>) -> Result<()> {
+        match self {
+            Self::Host(items) => items.check(),
+            Self::Device(items) => items.check(gpu),
         }
     }
 

@@ -9,8 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tilewright_core::{
     Backend, Buffer, Error, Progress, Result,
     route::{
-        DictionaryPlan, DictionaryShape, EMPTY_INDEX, GpuRoutePlan, Location, ResidentRouted, RoutePlan,
-        RouteShape, Routed, Router, Slot,
+        DictionaryShape, EMPTY_INDEX, GpuRoutePlan, Location, ResidentRouted, RoutePlan, RouteShape, Routed,
+        Router, Slot,
     },
 };
 
@@ -38,7 +38,7 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
             )));
         }
         let dictionary = Call::begin(gpu)?.fitted(|call| {
-            let plan = DictionaryPlan::new(items.shape(), gpu.limits(), gpu.available_bytes())?;
+            let plan = items.plan(gpu.limits(), gpu.available_bytes())?;
             Dictionary::new(call, &items, plan, gpu)
         })?;
         Ok(Self { gpu: gpu.clone(), items, dictionary: Mutex::new(Some(dictionary)) })
@@ -46,6 +46,14 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
 
     fn prepared(&self) -> MutexGuard<'_, Option<Dictionary<'a, D>>> {
         self.dictionary.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// An invalid row may be the fault of items that were not checked.
+    fn checked<W, F>(&self, answer: Routed<W, F>) -> Result<Routed<W, F>> {
+        if answer.invalid_rows > 0 {
+            self.items.check(&self.gpu)?;
+        }
+        Ok(answer)
     }
 
     /// The memory that the dictionary holds between routes.
@@ -94,10 +102,8 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
         prepared.take_if(|held| !held.plan.resident || held.cramped && !call.is_short());
         let (mut buffers, plan) = call.fitted(|call| {
             let budget = self.gpu.available_bytes() + prepared.as_ref().map_or(0, Dictionary::held_bytes);
-            let layout = prepared.as_ref().map_or_else(
-                || DictionaryPlan::new(&shape.dictionary, device, budget),
-                |held| Ok(held.plan),
-            )?;
+            let layout =
+                prepared.as_ref().map_or_else(|| self.items.plan(device, budget), |held| Ok(held.plan))?;
             let plan = GpuRoutePlan::new(shape.rows, shape.top, &layout, location, device, budget)?;
             prepared.take_if(|held| held.plan != plan.dictionary);
             if prepared.is_none() {
@@ -134,13 +140,13 @@ impl<D: Driver> Router for GpuRouter<'_, D> {
             Ends::Host { rows, outputs, progress },
             |_, _| Ok(()),
         )?;
-        Ok(answer.holding(indices, scores, counts))
+        self.checked(answer.holding(indices, scores, counts))
     }
 
     fn route_resident(&self, rows: &Buffer<f32>, top: usize) -> Result<ResidentRouted> {
         let rows = self.gpu.region_of(rows)?;
         let ([indices, scores, counts], answer) =
             self.route_region(&mut Call::begin(&self.gpu)?, rows, top)?;
-        Ok(answer.holding(self.gpu.lend(indices), self.gpu.lend(scores), self.gpu.lend(counts)))
+        self.checked(answer.holding(self.gpu.lend(indices), self.gpu.lend(scores), self.gpu.lend(counts)))
     }
 }

@@ -141,6 +141,16 @@ impl Case {
             };
             if problem.fields.iter().all(|field| field.bands().is_empty()) {
                 planned(engine.compare_streamed(&problem.batch(pairs)?, want)?).context("streamed")?;
+                let sides = [&problem.left, problem.right.as_ref().unwrap_or(&problem.left)];
+                let column = |field: usize, side: usize| {
+                    Vec::from_iter(pairs.iter().map(|pair| sides[side][field][pair[side] as usize].as_str()))
+                };
+                let texts = Vec::from_iter(
+                    (0..problem.fields.len()).map(|field| [0, 1].map(|side| column(field, side))),
+                );
+                let columns = Vec::from_iter(texts.iter().map(|sides| sides.each_ref().map(Vec::as_slice)));
+                let rows = tilewright::compare::PairedRows::new(&problem.fields, &columns)?;
+                planned(engine.compare_rows(&rows, want)?).context("row by row")?;
             }
             let prepared = engine.prepare_compare(&records)?;
             planned(prepared.compare(pairs, want)?).context("by index")?;

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use reference::{Problem, same_bits};
 use tilewright::{
     Backend, Device, Engine, Error,
-    route::{GpuRoutePlan, ResidentItems, RoutePlan, Routed},
+    route::{GpuRoutePlan, Items, ResidentItems, RoutePlan, Routed},
 };
 
 /// An input, the conditions it runs under, and what must come of it beyond matching the reference.
@@ -72,6 +72,12 @@ impl Case {
         let (engine, problem) = (self.engine(target, 0)?, (self.problem)());
         let answer = match (route(&engine, &problem), &self.expects[..]) {
             (Err(Error::Input(message)), [Expect::Rejected(text)]) if message.contains(text) => {
+                let unchecked = Items::for_rows(&problem.items[..], problem.dim, problem.rank, 1);
+                let late = unchecked
+                    .and_then(|items| engine.prepare_route(&items)?.route(&problem.rows, problem.top));
+                ensure!(problem.bias.is_some() || late.is_err(), "for one row it was accepted");
+                let resident = [usize::MAX, 1].map(|rows| self.with_resident_items(target, &problem, rows));
+                ensure!(resident.iter().all(Result::is_err), "from a buffer it was accepted");
                 return Ok(Outcome::Passed("rejected".into()));
             }
             (answer, _) => answer?,
@@ -85,8 +91,10 @@ impl Case {
         same_bits(&answer, &resident, problem.top).context("from buffers")?;
         check_report(&resident, self.memory).context("from buffers")?;
         drop(dictionary);
-        same_bits(&answer, &self.with_resident_items(target, &problem)?, problem.top)
-            .context("with its items in a buffer")?;
+        for rows in [usize::MAX, 1] {
+            same_bits(&answer, &self.with_resident_items(target, &problem, rows)?, problem.top)
+                .with_context(|| format!("with its items in a buffer, for {rows} rows"))?;
+        }
         if answer.report.variant.starts_with("tensor-core") {
             same_bits(&answer, &route(target.plain()?, &problem)?, problem.top)
                 .context("against the plain scan")?;
@@ -104,17 +112,18 @@ impl Case {
         })
     }
 
-    fn with_resident_items(&self, target: &Target, problem: &Problem) -> Result<Routed> {
+    fn with_resident_items(&self, target: &Target, problem: &Problem, rows: usize) -> Result<Routed> {
         let engine =
             self.engine(target, 4 * (problem.items.len() + problem.bias.as_ref().map_or(0, Vec::len)))?;
         let bias = problem.bias.as_ref().map(|bias| engine.upload(bias)).transpose()?;
-        let items =
-            ResidentItems::new(&engine, engine.upload(&problem.items)?, problem.dim, problem.rank, bias)?;
-        ensure!(
-            items.largest() == problem.dictionary()?.largest(),
-            "its largest value is {}",
-            items.largest()
-        );
+        let items = ResidentItems::new(
+            &engine,
+            engine.upload(&problem.items)?,
+            problem.dim,
+            problem.rank,
+            bias,
+            rows,
+        )?;
         Ok(engine.prepare_route_resident(&items)?.route(&problem.rows, problem.top)?)
     }
 

@@ -37,9 +37,7 @@ impl PairBatch {
     /// An empty batch. No field may have bands, since a stream has no frequencies.
     pub fn new(fields: &[Field]) -> Result<Self> {
         check_count(fields.len())?;
-        for field in fields {
-            field.require(field.bands().is_empty(), "bands need whole tables; use Records")?;
-        }
+        fields.iter().try_for_each(Field::require_no_bands)?;
         let (strings, lengths, ids, long) = Default::default();
         Ok(Self { fields: fields.to_vec(), strings, lengths, ids, long })
     }
@@ -145,18 +143,19 @@ impl PairBatch {
 
     /// The shape of the job that compares these pairs.
     pub fn shape(&self) -> CompareShape {
-        let field = |field: &Field| FieldShape {
-            levels: field.levels(),
-            ..FieldShape::new(field.measure(), 0, STRIDE)
-        };
-        let fields = self.fields.iter().map(field).collect();
-        CompareShape { fields, records: 0, pairs: Pairs::Streamed(self.len()) }
+        streamed_shape(&self.fields, Pairs::Streamed(self.len()))
     }
+}
+
+pub(super) fn streamed_shape(fields: &[Field], pairs: Pairs) -> CompareShape {
+    let field =
+        |field: &Field| FieldShape { levels: field.levels(), ..FieldShape::new(field.measure(), 0, STRIDE) };
+    CompareShape { fields: fields.iter().map(field).collect(), records: 0, pairs }
 }
 
 /// Numbers the left text's code points as they first appear. All that only the right text has get
 /// the next number: no measure compares a text with itself.
-fn renumber([left, right]: [&str; 2]) -> [Vec<u32>; 2] {
+pub(super) fn renumber([left, right]: [&str; 2]) -> [Vec<u32>; 2] {
     let mut known = indexmap::IndexSet::<char, foldhash::fast::RandomState>::default();
     let left = left.chars().map(|point| known.insert_full(point).0 as u32).collect();
     [left, right.chars().map(|point| known.get_index_of(&point).unwrap_or(known.len()) as u32).collect()]

@@ -149,6 +149,10 @@ impl Field {
         if holds { Ok(()) } else { Err(Error::Input(format!("field `{}`: {otherwise}", self.name))) }
     }
 
+    pub(super) fn require_no_bands(&self) -> Result<()> {
+        self.require(self.bands.is_empty(), "bands need whole tables; use Records")
+    }
+
     /// Fails if its measure cannot take `text`.
     pub fn check(&self, text: &str) -> Result<()> {
         super::value::parse(self.measure, text).map(drop).or_else(|problem| self.require(false, problem))

@@ -1,6 +1,6 @@
 //! compare: for a pair of records, a level for each field, then the Fellegi-Sunter weight.
 //!
-//! Pairs come in three ways: streamed in a [`PairBatch`], as indices into [`Records`], or as
+//! Pairs come in three ways: streamed in a [`PairBatch`] or as [`PairedRows`], as indices into [`Records`], or as
 //! [`AllPairs`] of those records. Levels and weights are decided in integers, so every backend
 //! gives the same ones.
 
@@ -19,6 +19,7 @@ pub mod layout;
 mod matches;
 mod pairing;
 mod records;
+mod rows;
 mod share;
 mod step;
 mod summary;
@@ -37,6 +38,7 @@ pub use kernel::{CompareKernel, Role};
 pub use matches::{AllPairs, Findings, MAX_MATCHES, MAX_PATTERNS, Matches, Pattern};
 pub use pairing::{Blocks, Pairing, Tile};
 pub use records::{MAX_RECORDS, Records, pair_count};
+pub use rows::{PairedRows, PairedValues};
 pub use share::Share;
 pub use step::Step;
 pub use value::MAX_CODE_POINTS;

@@ -23,13 +23,23 @@ pub(super) enum Parsed<'a> {
 
 impl Parsed<'_> {
     /// Its text; none for a number.
+    #[inline]
     pub fn text(&self) -> &str {
         if let Self::Text(text) = self { text } else { "" }
     }
 }
 
 /// The value, or what is wrong with it.
+#[inline]
 pub(super) fn parse(measure: Measure, text: &str) -> Result<Parsed<'_>, String> {
+    let starts_plainly = text.as_bytes().first().is_some_and(u8::is_ascii_graphic);
+    if starts_plainly && !measure.is_number() && text.len() <= MAX_CODE_POINTS && text.is_ascii() {
+        return Ok(Parsed::Text(text.into()));
+    }
+    parse_any(measure, text)
+}
+
+fn parse_any(measure: Measure, text: &str) -> Result<Parsed<'_>, String> {
     let trimmed = text.trim();
     let not = |what: &str| format!("`{}` is not {what}", trimmed.chars().take(40).collect::<String>());
     Ok(match measure {

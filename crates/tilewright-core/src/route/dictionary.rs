@@ -1,7 +1,8 @@
 //! How a dictionary lies on a GPU: its shards, and whether they stay there.
 
 use super::{
-    DictionaryShape, Motion, Precision, Rank, RoundedLayout, RouteKernel, RouteLaunch, Slot, Step, word_bytes,
+    DictionaryShape, Location, Motion, Precision, Rank, RoundedLayout, RouteKernel, RouteLaunch, Slot, Step,
+    word_bytes,
 };
 use crate::{
     Allocation, Device, Kernel, Launch, Limit, Refusal, Result,
@@ -21,6 +22,10 @@ pub struct DictionaryPlan {
     pub half: Option<RoundedLayout>,
     /// The copy of each shard in bytes, if the filter may use it for a few rows.
     pub byte: Option<RoundedLayout>,
+    /// Whether the f32 shards are parts of the caller's buffer.
+    pub in_place: bool,
+    /// Whether it serves one route of a few rows, and so has no rounded copy.
+    pub fleeting: bool,
 }
 
 impl DictionaryPlan {
@@ -56,7 +61,17 @@ impl DictionaryPlan {
         let half = half && candidates >= super::filter::MIN_CANDIDATES;
         let half = half.then(|| RoundedLayout::new(Precision::Half, shape.dim, candidates));
         let shards = Split::new(shape.items, candidates * shape.rank.block());
-        Self { shape: *shape, shards, resident, half, byte: None }
+        Self { shape: *shape, shards, resident, half, byte: None, in_place: false, fleeting: false }
+    }
+
+    /// The same for items at this `location`, which may be `fleeting`.
+    #[must_use]
+    pub fn of_items(self, location: Location, fleeting: bool, device: &Device) -> Self {
+        let bindable = self.shards.count() <= 1
+            || self.shard_bytes(self.shards.piece()).is_multiple_of(device.alignment);
+        let as_they_are = self.resident && item_words(&self.shape) == self.shape.dim && bindable;
+        let (half, byte) = if fleeting { (None, None) } else { (self.half, self.byte) };
+        Self { half, byte, in_place: location == Location::Device && as_they_are, fleeting, ..self }
     }
 
     /// Layouts with no rounded copy: resident, then streamed in ever smaller shards.
@@ -109,6 +124,7 @@ impl DictionaryPlan {
         let block = self.shape.rank.block();
         let rounded = self.rounded().find(|layout| layout.precision.slots().contains(&slot));
         match (slot, rounded, self.half) {
+            (Slot::Items, ..) if self.in_place => slot.of(0, 0),
             (Slot::Items, ..) => slot.of(self.shard_bytes(self.shards.piece()), copies(2)),
             (Slot::HalfItems | Slot::ByteItems, Some(layout), _) => {
                 slot.of(layout.bytes(block * layout.candidates), copies(1))

@@ -67,6 +67,9 @@ impl FilterPlan {
         device: &Device,
     ) -> Result<Self, &'static str> {
         let shape = dictionary.shape;
+        if dictionary.fleeting {
+            return Err("one route of a few rows does not repay an f16 copy");
+        }
         let half =
             dictionary.half.ok_or_else(|| obstacle(&shape, device).unwrap_or("no room for an f16 copy"))?;
         let (block, candidates) = (shape.rank.block(), half.candidates);

@@ -1,6 +1,9 @@
 //! A dictionary in a backend's memory, checked where it lies.
 
-use super::{DictionaryShape, Items, Rank, items::crest};
+use super::{
+    DictionaryShape, Items, Rank,
+    items::{are_few, crest},
+};
 use crate::{Backend, Buffer, Cells, Error, Result, reduce::Reduction};
 
 /// A checked dictionary in the memory of one backend. Clones share the values.
@@ -23,18 +26,23 @@ fn measure(backend: &dyn Backend, what: &str, values: &Buffer<f32>) -> Result<(f
 }
 
 impl ResidentItems {
-    /// As [`Items::new`] and [`Items::with_bias`], for buffers of `backend`.
+    /// As [`Items::for_rows`] and [`Items::with_bias`], for buffers of `backend`. For any number of routes,
+    /// `rows` is `usize::MAX`.
     pub fn new(
         backend: &dyn Backend,
         values: Buffer<f32>,
         dim: usize,
         rank: Rank,
         bias: Option<Buffer<f32>>,
+        rows: usize,
     ) -> Result<Self> {
         let mut shape = DictionaryShape::of_values(values.len(), dim, rank)?;
         if let Some(bias) = &bias {
             shape = shape.with_bias(bias.len())?;
             measure(backend, "bias", bias)?;
+        }
+        if are_few(rows) {
+            return Ok(Self { values, bias, shape, largest: f32::NAN });
         }
         let (largest, deviation) = measure(backend, "items", &values)?;
         Ok(Self {
@@ -43,6 +51,11 @@ impl ResidentItems {
             shape: DictionaryShape { crest: crest(largest, deviation), ..shape },
             largest,
         })
+    }
+
+    /// As [`Items::check`].
+    pub fn check(&self, backend: &dyn Backend) -> Result<()> {
+        if self.largest.is_nan() { measure(backend, "items", &self.values).map(drop) } else { Ok(()) }
     }
 
     /// Its shape.
@@ -60,7 +73,7 @@ impl ResidentItems {
         self.bias.as_ref()
     }
 
-    /// The largest absolute value among the items.
+    /// The largest absolute value among the items; NaN if they were not checked.
     pub fn largest(&self) -> f32 {
         self.largest
     }

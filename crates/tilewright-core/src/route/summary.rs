@@ -29,6 +29,7 @@ impl GpuRoutePlan {
             Err(why_not) => why_not,
         };
         let shards = match (self.dictionary.resident, self.dictionary.shards.count()) {
+            _ if self.dictionary.in_place => "the items are read where they lie on the device",
             (true, 1) => "the items fit one binding and stay on the device",
             (true, _) => "each fits a binding; all stay on the device",
             (false, _) => "the items exceed the memory budget, so each batch uploads them in turn",

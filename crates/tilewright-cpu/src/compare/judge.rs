@@ -53,7 +53,12 @@ impl Texts {
             Measure::Numeric | Measure::Date => a.value.number.abs_diff(b.value.number),
             Measure::Levenshtein | Measure::Osa => match (unmatched + la.abs_diff(lb)).div_ceil(2) as u64 {
                 least if least > rule.widest && !raw => return 1,
-                _ => self.edits(a.text, b.text, measure == Measure::Osa).into(),
+                _ => self.edits(
+                    a.text,
+                    b.text,
+                    measure == Measure::Osa,
+                    if raw { u64::MAX } else { rule.widest },
+                ),
             },
             Measure::Jaro | Measure::JaroWinkler => {
                 let floor = if raw { 0 } else { rule.floor };

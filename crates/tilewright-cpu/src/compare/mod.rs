@@ -5,6 +5,7 @@ mod bits;
 mod cross;
 pub mod given;
 mod judge;
+mod long;
 mod screen;
 mod texts;
 

@@ -48,14 +48,21 @@ pub fn hopeless(matches: usize, a: usize, b: usize, floor: u32) -> bool {
 /// Scratch for comparing texts. The first text is the pattern, and is taken a word at a time.
 pub struct Texts {
     /// Each symbol's mask; all 0 between calls.
-    masks: Vec<[u64; 1]>,
-    carries: Vec<Carry>,
+    pub masks: Vec<[u64; 1]>,
+    pub carries: Vec<Carry>,
     hits: Vec<[u64; 1]>,
+    /// Each symbol's first free place in a long pattern, and each place's next. The first are all `u32::MAX`
+    /// between calls.
+    pub firsts: Vec<u32>,
+    pub nexts: Vec<u32>,
+    /// The places of the pattern that are matched, and the symbols of the text that are.
+    pub taken: Vec<bool>,
+    pub theirs: Vec<u32>,
 }
 
 /// Runs `work` with the masks of `pattern` in place.
 #[inline(always)]
-fn with_masks<S: Symbol, T>(
+pub fn with_masks<S: Symbol, T>(
     masks: &mut [[u64; 1]],
     pattern: &[S],
     mut work: impl FnMut(&[[u64; 1]]) -> T,
@@ -69,36 +76,37 @@ fn with_masks<S: Symbol, T>(
 impl Texts {
     /// For symbols below `alphabet`.
     pub fn new(alphabet: usize) -> Self {
-        Self { masks: vec![[0]; alphabet], carries: Vec::new(), hits: vec![[0]; 64] }
+        let (masks, carries, firsts, nexts, taken, theirs) = Default::default();
+        let mut texts = Self { masks, carries, hits: vec![[0]; 64], firsts, nexts, taken, theirs };
+        texts.widen(alphabet);
+        texts
     }
 
+    /// Makes room for symbols below `alphabet`.
+    pub fn widen(&mut self, alphabet: usize) {
+        let alphabet = alphabet.max(self.masks.len());
+        self.masks.resize(alphabet, [0]);
+        self.firsts.resize(alphabet, u32::MAX);
+    }
+
+    /// The edit distance if that is at most `most`, and otherwise anything greater.
     #[inline(always)]
-    pub fn edits<S: Symbol>(&mut self, a: &[S], b: &[S], swaps: bool) -> u32 {
-        let long = a.len() > 64;
-        if long {
-            self.carries.clear();
-            self.carries.resize(b.len(), FIRST_CARRY);
+    pub fn edits<S: Symbol>(&mut self, a: &[S], b: &[S], swaps: bool, most: u64) -> u64 {
+        if a.len() > 64 {
+            return self.long_edits(a, b, swaps, usize::try_from(most).unwrap_or(usize::MAX)) as u64;
         }
-        let mut distance = b.len() as i32;
-        for block in a.chunks(64) {
-            let mut column = Edits::new();
-            with_masks(
-                &mut self.masks,
-                block,
-                #[inline(always)]
-                |masks| {
-                    let text = b.iter().map(|&symbol| &masks[symbol.into() as usize]);
-                    if long {
-                        text.zip(&mut self.carries)
-                            .for_each(|(mask, carry)| *carry = column.advance(mask, *carry, swaps));
-                    } else {
-                        text.for_each(|mask| _ = column.advance(mask, FIRST_CARRY, swaps));
-                    }
-                },
-            );
-            distance += column.change(0, u64::low(block.len()));
-        }
-        distance as u32
+        let mut column = Edits::new();
+        with_masks(
+            &mut self.masks,
+            a,
+            #[inline(always)]
+            |masks| {
+                b.iter().for_each(|&symbol| {
+                    _ = column.advance(&masks[symbol.into() as usize], FIRST_CARRY, swaps)
+                })
+            },
+        );
+        (b.len() as i32 + column.change(0, u64::low(a.len()))) as u64
     }
 
     /// The similarity, or none at all if it is [`hopeless`].
@@ -122,26 +130,5 @@ impl Texts {
                 Similarity::new(a, b, matches, count_misplaced(text(), &self.hits, taken)[0] as u32, winkler)
             },
         )
-    }
-
-    /// A symbol prefers earlier words of the pattern, so each word can be settled before the next.
-    fn long_similarity<S: Symbol>(&mut self, a: &[S], b: &[S], winkler: bool) -> Similarity {
-        let (reach, mut hits, mut in_order) = (window(a.len(), b.len()), vec![false; b.len()], Vec::new());
-        for (block, first) in a.chunks(64).zip((0usize..).step_by(64)) {
-            let mut taken = 0;
-            with_masks(&mut self.masks, block, |masks| {
-                for at in first.saturating_sub(reach)..b.len().min(first + 64 + reach) {
-                    let within =
-                        u64::low(at + reach + 1 - first) & !u64::low(at.saturating_sub(first + reach));
-                    let free = if hits[at] { 0 } else { masks[b[at].into() as usize][0] & within & !taken };
-                    hits[at] |= free != 0;
-                    taken |= free.lowest();
-                }
-            });
-            in_order.extend(block.iter().enumerate().filter(|(at, _)| taken >> at & 1 == 1).map(|(_, &s)| s));
-        }
-        let theirs = b.iter().zip(hits).filter_map(|(symbol, hit)| hit.then_some(symbol));
-        let misplaced = theirs.zip(&in_order).filter(|(theirs, ours)| theirs != ours).count();
-        Similarity::new(a, b, in_order.len() as u32, misplaced as u32, winkler)
     }
 }

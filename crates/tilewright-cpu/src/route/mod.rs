@@ -132,6 +132,9 @@ impl Router for Dictionary<'_> {
             self.run(&plan, rows, &pending.collect::<Vec<_>>(), progress)?;
             invalid_rows = counts.iter().filter(|&&count| count == 0).count();
         }
+        if invalid_rows > 0 {
+            self.items.check()?;
+        }
         let report = Report {
             seconds: start.elapsed().as_secs_f64(),
             ..self.cpu.report(plan.variant(), plan.peak_bytes())

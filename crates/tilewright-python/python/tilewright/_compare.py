@@ -35,6 +35,13 @@ class Field:
 Fields: TypeAlias = Mapping[str, str] | Sequence[Field]
 
 
+def _listed(fields: Fields) -> list[Field]:
+    listed = [Field(*each) for each in fields.items()] if isinstance(fields, Mapping) else list(fields)
+    if not all(isinstance(field, Field) for field in listed):
+        raise TypeError("fields must map columns to measures, or be a list of Field")
+    return listed
+
+
 @dataclass(frozen=True)
 class Scored:
     """The Fellegi-Sunter scores of pairs. Without a prior, only the levels are given."""
@@ -57,9 +64,7 @@ class Comparer:
     def __init__(
         self, left: Table, right: Table | None = None, *, fields: Fields, backend: Backend = "auto"
     ) -> None:
-        listed = [Field(*each) for each in fields.items()] if isinstance(fields, Mapping) else list(fields)
-        if not all(isinstance(field, Field) for field in listed):
-            raise TypeError("fields must map columns to measures, or be a list of Field")
+        listed = _listed(fields)
         self._names = [str(field.column) for field in listed]
         specs = [asdict(field) | {"column": str(field.column)} for field in listed]
         text = json.dumps(specs, default=lambda values: np.asarray(values, float).tolist(), allow_nan=False)
@@ -134,7 +139,15 @@ def compare(
     columns it is one measure: `equality`, `jaro`, `jaro-winkler`, `levenshtein`, `osa`, `numeric` or `date`.
     A `Comparer` also gives levels and probabilities, and searches all pairs.
     """
-    if not isinstance(fields, str):
-        return Comparer(left, right, fields=fields, backend=backend)(pairs)
-    lefts, rights = {"value": left}, None if right is None else {"value": right}
-    return Comparer(lefts, rights, fields={"value": fields}, backend=backend)(pairs)[..., 0]
+    measure = fields if isinstance(fields, str) else None
+    if isinstance(fields, str):
+        left, right, fields = {"value": left}, None if right is None else {"value": right}, {"value": fields}
+    if pairs is not None or right is None:
+        values = Comparer(left, right, fields=fields, backend=backend)(pairs)
+        return values if measure is None else values[..., 0]
+    listed = (
+        [("value", measure)] if measure else [(str(each.column), each.measure) for each in _listed(fields)]
+    )
+    values, ran = _core.compare_rows(opened(backend), _tables.parts(left), _tables.parts(right), listed)
+    recorded(ran)
+    return values if measure else values.reshape(-1, len(listed))

@@ -1,11 +1,13 @@
 """route: the best items of a dictionary for each row, exactly."""
 
+import math
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from . import _core
-from ._arrays import Array, device_of, last_axis, take
+from ._arrays import Array, Library, last_axis, take
 from ._engine import Backend, beside, opened
 from ._options import count
 from ._prepared import Prepared
@@ -45,6 +47,7 @@ class Router(Prepared[_core.Router]):
         bias: Array | None = None,
         backend: Backend = "auto",
         copy: bool = True,
+        _rows: int = sys.maxsize,
     ) -> None:
         library, items = take(items)
         if items.ndim != 2:
@@ -53,21 +56,23 @@ class Router(Prepared[_core.Router]):
         self._bias = None if bias is None else library.compact(library.bring(bias), copy=copy)
         if self._bias is not None and self._bias.ndim != 1:
             raise ValueError(f"the bias must be a vector, and its shape is {tuple(self._bias.shape)}")
-        self._dim = items.shape[1]
+        self._dim, self._rows = items.shape[1], _rows
         self._made = self._prepare()
 
     def _prepare(self) -> _core.Router:
         library, items = take(self._items)
         bias = None if self._bias is None else library.floats(self._bias)
         engine = opened(self._backend, library.device)
-        return _core.Router(engine, library.floats(items), self._dim, self._rank, bias)
+        return _core.Router(engine, library.floats(items), self._dim, self._rank, bias, self._rows)
 
     def __sizeof__(self) -> int:
         return int(self._items.nbytes)
 
     def __call__(self, rows: Array, top: int) -> Routed[Report]:
         """The best `top` items for each of the `rows`."""
-        library, rows = take(rows)
+        return self._route(*take(rows), top)
+
+    def _route(self, library: Library, rows: Array, top: int) -> Routed[Report]:
         leading, top = last_axis(rows, self._dim, "the rows"), count(top, "top")
         indices, scores, counts, ran = self._native.route(library.floats(rows), top)
         slots, adopt, give = (*leading, top), library.adopt, library.give
@@ -96,5 +101,7 @@ def route(
     `rank` is `"dot"`, `"abs"`, `"l2"` (squared distances) or `"block:N"` (the norm of the dot products with
     each N consecutive items). A `bias` has a value for each item, which is added to its dot products.
     """
-    device = device_of(rows)
-    return Router(items, rank=rank, bias=bias, backend=beside(backend, device), copy=False)(rows, top)
+    library, taken = take(rows)
+    backend, each = beside(backend, library.device), math.prod(taken.shape[:-1])
+    router = Router(items, rank=rank, bias=bias, backend=backend, copy=False, _rows=each)
+    return router._route(library, taken, top)

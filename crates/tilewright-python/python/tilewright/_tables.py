@@ -23,6 +23,8 @@ def _library(value: object) -> str:
 
 def _column(name: str, values: Any) -> Any:
     """One column, as an Arrow stream if its library can make one, or else with its name as a list."""
+    if type(values) is list:
+        return name, values
     library = _library(values)
     if library == "polars":
         return values.to_frame(name)
@@ -38,10 +40,7 @@ def _column(name: str, values: Any) -> Any:
         raise TypeError(f"the column {name!r} must be a sequence of values")
     if isinstance(values, np.ndarray) and values.dtype.kind in "MS":
         values = values.astype("datetime64[us]" if values.dtype.kind == "M" else str)
-    listed = values.tolist() if isinstance(values, np.ndarray) else list(values)
-    if pandas := sys.modules.get("pandas"):
-        listed = [None if value is pandas.NA or value is pandas.NaT else value for value in listed]
-    return name, listed
+    return name, values.tolist() if isinstance(values, np.ndarray) else list(values)
 
 
 def _is_frame(table: Table) -> bool:

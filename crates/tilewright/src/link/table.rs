@@ -77,7 +77,8 @@ impl Table {
         self.names.iter().any(|known| same_name(known, name))
     }
 
-    pub(super) fn find(&self, name: &str) -> Result<usize> {
+    /// The place of the one column with this name.
+    pub fn find(&self, name: &str) -> Result<usize> {
         let mut found = (0..self.names.len()).filter(|&at| same_name(&self.names[at], name));
         let problem = match (found.next(), found.next()) {
             (Some(at), None) => return Ok(at),
