@@ -69,6 +69,8 @@ def in_process(case: Case, inputs: list[Array], arguments: argparse.Namespace) -
     figures: dict[str, Any] = {}
     first = None
     for name, prepare in sides(case, inputs, arguments.backend):
+        if "peer" in name and arguments.no_peers:
+            continue
         # A peer whose package is missing is not run.
         with suppress(ModuleNotFoundError):
             figures[name], answer = timed(prepare(), arguments.seconds)
@@ -122,6 +124,7 @@ def main() -> None:
     parser.add_argument(
         "--seconds", type=float, default=0.1, help="for each figure; 0 only compiles and checks"
     )
+    parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--as-peer", type=int, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     drawn, found = cases(arguments.seed, arguments.scale, arguments.embeddings), []

@@ -12,7 +12,7 @@
 use crate::{Error, Result};
 use std::{
     cell::Cell,
-    ops::ControlFlow,
+    ops::{ControlFlow, Range},
     sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
@@ -20,8 +20,17 @@ struct Watch {
     watcher: Box<dyn FnMut(f64) -> ControlFlow<()>>,
     /// Whether a stage is under way. Those within it do not count.
     staged: bool,
+    /// The share of the whole that the current pass stands for.
+    part: Range<f64>,
     done: f64,
     stopped: bool,
+}
+
+impl Watch {
+    /// The share of the whole that is done, when this much of the current pass is.
+    fn at(&self, share: f64) -> f64 {
+        (self.part.start + share * (self.part.end - self.part.start)).min(self.part.end)
+    }
 }
 
 thread_local! {
@@ -29,7 +38,7 @@ thread_local! {
 }
 
 /// Runs `work`. Between their steps, the jobs that it starts on this thread tell `watcher`, on this
-/// thread, what share of their current pass is done. Once it breaks, they end in [`Error::Interrupted`].
+/// thread, what share of the work is done. It never falls. Once it breaks, they end in [`Error::Interrupted`].
 ///
 /// It is called often, so it should be quick. A GPU is held meanwhile, so it must not call on one.
 pub fn watched<T>(watcher: impl FnMut(f64) -> ControlFlow<()> + 'static, work: impl FnOnce() -> T) -> T {
@@ -39,9 +48,21 @@ pub fn watched<T>(watcher: impl FnMut(f64) -> ControlFlow<()> + 'static, work: i
             WATCH.set(self.0.take());
         }
     }
-    let watch = Watch { watcher: Box::new(watcher), staged: false, done: 0.0, stopped: false };
+    let watch =
+        Watch { watcher: Box::new(watcher), staged: false, part: 0.0..1.0, done: 0.0, stopped: false };
     let _restore = Restore(WATCH.replace(Some(watch)));
     work()
+}
+
+/// Runs `work` as this `part` of a job with several passes, such as `0.0..0.5` for the first of two.
+pub fn within<T>(part: Range<f64>, work: impl FnOnce() -> T) -> T {
+    let whole = with(|watch| {
+        let part = watch.at(part.start)..watch.at(part.end);
+        std::mem::replace(&mut watch.part, part)
+    });
+    let made = work();
+    whole.and_then(|whole| with(|watch| watch.part = whole));
+    made
 }
 
 /// Lends out this thread's watch, if it has one.
@@ -84,7 +105,7 @@ impl Stage {
     pub fn advance(&self, steps: u64) -> Result<()> {
         let done = self.done.fetch_add(steps, Relaxed) + steps;
         if self.outermost {
-            with(|watch| watch.done = (done as f64 / self.total.max(1) as f64).min(1.0));
+            with(|watch| watch.done = watch.done.max(watch.at(done as f64 / self.total.max(1) as f64)));
         }
         self.check()
     }

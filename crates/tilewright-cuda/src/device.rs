@@ -49,7 +49,7 @@ pub fn find<T>(number: usize, open: impl FnOnce(Found) -> T) -> Result<T, String
     let displaced = Displaced::current();
     let opened = CudaContext::new(number).and_then(|context| describe(context, version)).map(open);
     displaced.restore();
-    opened.map_err(|error| explain(&error))
+    opened.map_err(|error| format!("device {number}: {}", explain(&error)))
 }
 
 fn describe(context: Arc<CudaContext>, driver_version: i32) -> Result<Found, DriverError> {

@@ -276,7 +276,7 @@ impl Choice {
         })
     }
 
-    /// The job on a grid of this `shape`. A 1-D array is one row, and is filtered only along it. A fault of the grid's is named for the `file`.
+    /// The job on a grid of this `shape`. A 1-D array is one row, and is filtered or resampled only along it. A fault of the grid's is named for the `file`.
     pub fn job(
         &self,
         options: &Options,
@@ -307,7 +307,9 @@ impl Choice {
             Name::Min => filter(Filter::Min(window)),
             Name::Max => filter(Filter::Max(window)),
             Name::Median => filter(Filter::Median(window)),
-            Name::Resample => options.resampling(size, geo).with_context(|| file.to_owned())?,
+            Name::Resample => {
+                options.resampling(size, shape.len() == 1, geo).with_context(|| file.to_owned())?
+            }
             _ => Operation::Terrain(self.terrain(&options.terrain, geo).with_context(|| file.to_owned())?),
         };
         let job = RasterJob::new(operation, size[0], size[1]);
@@ -317,7 +319,7 @@ impl Choice {
 }
 
 impl Options {
-    fn resampling(&self, size: [usize; 2], geo: &dyn Surroundings) -> Result<Operation> {
+    fn resampling(&self, size: [usize; 2], one_row: bool, geo: &dyn Surroundings) -> Result<Operation> {
         let scaled = |factors: [f64; 2]| {
             ensure!(
                 factors.iter().all(|factor| factor.is_finite() && *factor > 0.0),
@@ -336,6 +338,7 @@ impl Options {
             _ => bail!("resample needs --size, --factor or --resolution"),
         };
         ensure!(!to.contains(&0), "the new size must be above 0");
+        let to = if one_row { [1, to[1]] } else { to };
         let methods = [Method::Nearest, Method::Bilinear, Method::Cubic, Method::Average];
         Ok(Operation::Resample(methods[self.method.unwrap_or(Kind::Nearest) as usize], to))
     }

@@ -59,6 +59,16 @@ impl Given<'_, f32> {
     }
 }
 
+/// The array, or a copy if it is no slice. One that came in a message between processes may be unaligned.
+fn plain<'py, T: Element>(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Bound<'py, PyArrayDyn<T>>> {
+    let array = object.cast::<PyArrayDyn<T>>()?.to_owned();
+    Ok(if array.is_c_contiguous() && array.data().is_aligned() {
+        array
+    } else {
+        array.call_method0("copy")?.cast_into()?
+    })
+}
+
 /// The capsule is left unconsumed, so it releases the tensor when it goes.
 fn device_memory<T: Value>(capsule: &Bound<'_, PyCapsule>) -> PyResult<CudaMemory> {
     let managed = capsule.pointer_checked(Some(c"dltensor"))?.cast::<DLManagedTensor>();
@@ -78,18 +88,16 @@ impl<'py, T: Value> FromPyObject<'_, 'py> for Input<T> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let place = match object.cast::<PyCapsule>() {
-            Ok(capsule) => Place::Device(device_memory::<T>(&capsule)?),
-            Err(_) => {
-                let array = object.cast::<PyArrayDyn<T>>()?;
-                if !array.is_c_contiguous() {
-                    return Err(PyTypeError::new_err("expected a C-contiguous array"));
-                }
-                // SAFETY: the values live as long as the owner, and are lent out for no longer.
-                Place::Host(unsafe { &*std::ptr::from_ref(array.as_slice()?) })
-            }
-        };
-        Ok(Self { place, _owner: object.to_owned().unbind() })
+        if let Ok(capsule) = object.cast::<PyCapsule>() {
+            return Ok(Self {
+                place: Place::Device(device_memory::<T>(&capsule)?),
+                _owner: object.to_owned().unbind(),
+            });
+        }
+        let array = plain::<T>(object)?;
+        // SAFETY: the values live as long as the owner, and are lent out for no longer.
+        let values = unsafe { &*std::ptr::from_ref(array.as_slice()?) };
+        Ok(Self { place: Place::Host(values), _owner: array.into_any().unbind() })
     }
 }
 
@@ -177,6 +185,6 @@ impl<'py, T: Element> FromPyObject<'_, 'py> for Host<T> {
 
     /// Copies the array.
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        Ok(Self(object.cast::<PyArray1<T>>()?.to_vec()?))
+        Ok(Self(plain::<T>(object)?.to_vec()?))
     }
 }

@@ -12,7 +12,7 @@ use std::{
     ops::ControlFlow,
     panic::{AssertUnwindSafe, catch_unwind},
     rc::Rc,
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, PoisonError, mpsc},
     time::{Duration, Instant},
 };
 use tilewright::{PlanSummary, Report, watch::watched};
@@ -75,10 +75,15 @@ impl Seen {
     }
 }
 
-fn watch<T>(job: &'static str, work: impl FnOnce() -> T) -> (T, Seen) {
+/// Runs `work`, and looks at Python now and then. With `threads` the work runs on those, and this one only looks.
+fn watch<T: Send>(
+    job: &'static str,
+    threads: Option<&ThreadPool>,
+    work: impl FnOnce() -> T + Send,
+) -> (T, Seen) {
     let (seen, mut last) = (Rc::new(RefCell::new(Seen::default())), Instant::now());
     let own = seen.clone();
-    let watcher = move |done| {
+    let mut watcher = move |done| {
         if last.elapsed() < GLANCE {
             return ControlFlow::Continue(());
         }
@@ -87,7 +92,17 @@ fn watch<T>(job: &'static str, work: impl FnOnce() -> T) -> (T, Seen) {
         last = Instant::now();
         if seen.raised.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    (watched(watcher, work), seen.take())
+    let Some(threads) = threads else { return (watched(watcher, work), seen.take()) };
+    let ((tell, told), mut outcome) = (mpsc::sync_channel(1), None);
+    let relay = move |done| match tell.try_send(done) {
+        Err(mpsc::TrySendError::Disconnected(_)) => ControlFlow::Break(()),
+        _ => ControlFlow::Continue(()),
+    };
+    threads.in_place_scope(|scope| {
+        scope.spawn(|_| outcome = Some(watched(relay, work)));
+        _ = told.into_iter().try_for_each(&mut watcher);
+    });
+    (outcome.expect("the scope waits for its work"), seen.take())
 }
 
 /// Runs `work` for a `job` of this name. All that uses threads or a GPU must come through here: a job takes
@@ -98,11 +113,8 @@ pub fn run<T: Send>(
     work: impl FnOnce() -> anyhow::Result<T> + Send,
 ) -> PyResult<T> {
     let threads = threads_after_fork()?;
-    let work = || watch(job, || catch_unwind(AssertUnwindSafe(work)));
-    let (outcome, Seen { meter, raised }) = py.detach(|| match threads {
-        Some(threads) => threads.install(work),
-        None => work(),
-    });
+    let (outcome, Seen { meter, raised }) =
+        py.detach(|| watch(job, threads, || catch_unwind(AssertUnwindSafe(work))));
     let closed =
         meter.map(|meter| meter.call_method1(py, "close", (matches!(outcome, Ok(Ok(_))),))).transpose();
     raised.map_or(closed, Err)?;

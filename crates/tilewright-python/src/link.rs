@@ -47,17 +47,21 @@ impl Linker {
         choices: Choices,
     ) -> PyResult<Self> {
         engine.run(py, "training", |engine| {
-            let settings = choices.settings()?;
+            let (id, settings) = (choices.id.clone(), choices.settings()?);
             let wanted = |name: &str| {
                 let is_it = |other: &String| same_name(other, name);
                 let compared = settings
                     .spec
                     .as_ref()
                     .is_none_or(|spec| spec.fields.iter().any(|field| is_it(&field.column)));
-                compared && !settings.ignore.iter().any(is_it) || settings.blocks.iter().flatten().any(is_it)
+                compared && !settings.ignore.iter().any(is_it)
+                    || settings.blocks.iter().flatten().chain(&id).any(is_it)
             };
             let (left, right) =
                 (left.table(wanted)?, right.as_ref().map(|right| right.table(wanted)).transpose()?);
+            if let Some(id) = &id {
+                [&left].into_iter().chain(&right).try_for_each(|table| table.ids(id).map(drop))?;
+            }
             let mut linker = link::Linker::new(left, right, &settings)?;
             linker.train(engine)?;
             Ok(Self(linker))

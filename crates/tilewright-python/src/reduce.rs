@@ -9,6 +9,7 @@ use pyo3::{exceptions::PyValueError, prelude::*, types::PyDict};
 use tilewright::{
     Backend,
     reduce::{Bins, Reduced, Reduction, Stats},
+    watch::within,
 };
 
 type Words = Host<u64>;
@@ -30,13 +31,13 @@ pub fn stats(
     let job = Reduction { size: job.0, axis: job.1, nodata: job.2 };
     engine.run(py, "stats", |engine| {
         bins.into_iter().try_for_each(Bins::check_count)?;
-        let given = cells.on(engine)?;
-        let Reduced { values, plan, mut report } = engine.stats(&job, given.cells())?;
+        let (given, first) = (cells.on(engine)?, if bins.is_some() { 0.5 } else { 1.0 });
+        let Reduced { values, plan, mut report } = within(0.0..first, || engine.stats(&job, given.cells()))?;
         let (mut counts, mut edges) = (Vec::new(), Vec::new());
         if let Some(count) = bins {
             let [low, high] = range.unwrap_or_else(|| Bins::span(&values));
             let bins = Bins::new(count, low, high)?;
-            let histogram = engine.histogram(&job, &bins, given.cells())?;
+            let histogram = within(first..1.0, || engine.histogram(&job, &bins, given.cells()))?;
             report.absorb(&histogram.report);
             (counts, edges) = (histogram.values, bins.edges().to_vec());
         }

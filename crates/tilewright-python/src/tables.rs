@@ -8,13 +8,16 @@ use arrow_array::{
     ffi_stream::RecordBatchStreamReader,
     types::{Float32Type, Float64Type},
 };
-use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_cast::{
+    CastOptions,
+    display::{ArrayFormatter, FormatOptions},
+};
 use arrow_schema::DataType;
 use pyo3::{
     exceptions::PyTypeError,
     prelude::*,
     pybacked::PyBackedStr,
-    types::{PyCapsule, PyFloat, PyList, PyString, PyTuple},
+    types::{PyCapsule, PyFloat, PyInt, PyList, PyString, PyTuple},
 };
 use rayon::prelude::*;
 use std::{borrow::Cow, fmt::Display};
@@ -22,9 +25,6 @@ use tilewright::link::{self, Table};
 
 /// Times are written as their own zone's clocks show them.
 const TIME: Option<&str> = Some("%Y-%m-%d %H:%M:%S%.f");
-
-/// The types of pandas's missing values.
-const MISSING: [&str; 2] = ["NAType", "NaTType"];
 
 /// Named columns.
 pub struct Columns(Vec<(String, Values)>);
@@ -40,22 +40,17 @@ fn number<'a>(value: Option<impl Display + Copy + Into<f64>>) -> Cow<'a, str> {
 }
 
 fn listed(values: &Bound<'_, PyList>) -> PyResult<Values> {
-    let mut texts = Vec::with_capacity(values.len());
+    let (py, mut texts) = (values.py(), Vec::with_capacity(values.len()));
     for value in values {
-        texts.push(PyBackedStr::try_from(
-            match value.cast_into_exact::<PyString>().map_err(|error| error.into_inner()) {
-                Ok(text) => text,
-                Err(other) if other.is_none() || other.is_instance_of::<PyFloat>() => {
-                    PyString::new(values.py(), &number(other.extract::<Option<f64>>()?))
-                }
-                Err(other)
-                    if MISSING.iter().any(|&name| other.get_type().name().is_ok_and(|own| own == name)) =>
-                {
-                    PyString::new(values.py(), "")
-                }
-                Err(other) => other.str()?,
-            },
-        )?);
+        let text = match value.cast_into_exact::<PyString>().map_err(|error| error.into_inner()) {
+            Ok(text) => text,
+            Err(other) if other.is_exact_instance_of::<PyInt>() => other.str()?,
+            Err(other) if other.is_none() || other.is_instance_of::<PyFloat>() => {
+                PyString::new(py, &number(other.extract::<Option<f64>>()?))
+            }
+            Err(other) => py.import("tilewright._tables")?.call_method1("text", (other,))?.cast_into()?,
+        };
+        texts.push(PyBackedStr::try_from(text)?);
     }
     Ok(Values::Listed(texts))
 }
@@ -98,11 +93,11 @@ fn append<'a>(texts: &mut Vec<Cow<'a, str>>, array: &'a dyn Array) -> anyhow::Re
         DataType::Utf8View => texts.extend(array.as_string_view().iter().map(text)),
         DataType::Float32 => texts.extend(array.as_primitive::<Float32Type>().iter().map(number)),
         DataType::Float64 => texts.extend(array.as_primitive::<Float64Type>().iter().map(number)),
-        DataType::Dictionary(_, values) if values.is_floating() => {
-            let (plain, mut own) = (arrow_cast::cast(array, values)?, Vec::new());
-            append(&mut own, &plain)?;
-            texts.extend(own.into_iter().map(|text| Cow::Owned(text.into_owned())));
+        DataType::Dictionary(_, values) => append_as(texts, array, values)?,
+        DataType::Binary | DataType::LargeBinary | DataType::BinaryView => {
+            append_as(texts, array, &DataType::Utf8View)?
         }
+        DataType::Float16 => append_as(texts, array, &DataType::Float32)?,
         _ => {
             let options = FormatOptions::new().with_timestamp_format(TIME).with_timestamp_tz_format(TIME);
             let formatter = ArrayFormatter::try_new(array, &options)?;
@@ -111,6 +106,18 @@ fn append<'a>(texts: &mut Vec<Cow<'a, str>>, array: &'a dyn Array) -> anyhow::Re
             }
         }
     }
+    Ok(())
+}
+
+fn append_as(texts: &mut Vec<Cow<'_, str>>, array: &dyn Array, plainer: &DataType) -> anyhow::Result<()> {
+    let plain = arrow_cast::cast_with_options(
+        array,
+        plainer,
+        &CastOptions { safe: false, ..CastOptions::default() },
+    )?;
+    let mut own = Vec::new();
+    append(&mut own, &plain)?;
+    texts.extend(own.into_iter().map(|text| Cow::Owned(text.into_owned())));
     Ok(())
 }
 

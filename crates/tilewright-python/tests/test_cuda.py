@@ -8,7 +8,6 @@ import signal
 
 import numpy as np
 import pytest
-
 import tilewright as tw
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

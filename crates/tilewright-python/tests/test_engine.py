@@ -155,7 +155,7 @@ def test_every_job_has_a_plan(job, shape):
 
 
 def test_a_plan_is_what_then_runs(rng, backend):
-    ran = tw.route(normal(rng, 21, 19), normal(rng, 300, 19), 7, backend=backend).report
+    ran = tw.Router(normal(rng, 300, 19), backend=backend)(normal(rng, 21, 19), 7).report
     plan = tw.plan("route", rows=21, items=300, dim=19, top=7, backend=backend)
     assert (plan.job, plan.variant, plan.choices) == (ran.plan.job, ran.variant, ran.plan.choices)
     assert tw.last_report() is ran

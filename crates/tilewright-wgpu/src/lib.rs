@@ -31,7 +31,11 @@ pub fn open(options: &Options) -> Result<Gpu<Wgpu>> {
 
 /// The driver of the adapter with this `number` among the [`adapters`].
 pub fn connect(number: usize, options: &Options) -> Result<Connection<Wgpu>> {
-    let Some(found) = adapter::find().into_iter().nth(number) else {
+    let adapters = adapter::find();
+    if number > 0 && number >= adapters.len() {
+        return Err(unavailable(format!("it has no device {number}, since it finds {}", adapters.len())));
+    }
+    let Some(found) = adapters.into_iter().nth(number) else {
         return Err(unavailable(
             "no Vulkan, Metal or DirectX 12 adapter with compute shaders was found; install your GPU's \
              driver, and on Linux the Vulkan loader (libvulkan1)"

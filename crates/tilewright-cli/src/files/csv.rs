@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord};
-use foldhash::{HashMap, HashMapExt};
 use std::{borrow::Cow, path::Path};
 use tilewright::link::{Table, same_name};
 
@@ -119,16 +118,8 @@ pub fn read_table(
             problem if problem.starts_with("line") => anyhow::anyhow!("{name}, {problem}"),
             problem => anyhow::anyhow!("{name}: {problem}"),
         })?;
-    let table = table.read_from(&name, header, lines.clone());
-    let ids = table.column(id)?.to_vec();
-    let mut seen = HashMap::with_capacity(ids.len());
-    for (value, line) in ids.iter().zip(lines) {
-        ensure!(!value.is_empty(), "{name}, line {line}: `{id}` is blank");
-        if let Some(first) = seen.insert(value, line) {
-            bail!("{name}, line {line}: the id `{value}` is already on line {first}");
-        }
-    }
-    drop(seen);
+    let table = table.read_from(&name, header, lines);
+    let ids = table.ids(id)?.to_vec();
     Ok((table, ids))
 }
 

@@ -81,8 +81,9 @@ impl Dictionary {
                     fits,
                 }
             });
-        let tasks = share(batches, plan.threads, &Stage::begin(plan.batches.count() as u64), |batches| {
-            let mut task = Task::new(self, plan.pairs);
+        let stage = &Stage::begin(plan.batches.count() as u64);
+        let tasks = share(batches, plan.threads, stage, |batches| {
+            let mut task = Task::new(self, stage, plan.pairs);
             for mut batch in batches {
                 work(&mut task, &mut batch)?;
             }

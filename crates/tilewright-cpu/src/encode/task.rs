@@ -10,6 +10,7 @@ use tilewright_core::{
     Result,
     encode::{Fit, Precision, Round, Tally, program::Number},
     route::Router,
+    watch::Stage,
 };
 
 /// Some rows, and the places of their fits.
@@ -21,6 +22,7 @@ pub struct Batch<'a> {
 
 pub struct Task<'a> {
     dictionary: &'a Dictionary,
+    stage: &'a Stage,
     /// The most pairs to hold at once.
     pairs: usize,
     single: Option<Solver<'a, f32>>,
@@ -32,9 +34,10 @@ pub struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(dictionary: &'a Dictionary, pairs: usize) -> Self {
+    pub fn new(dictionary: &'a Dictionary, stage: &'a Stage, pairs: usize) -> Self {
         Self {
             dictionary,
+            stage,
             pairs,
             single: None,
             double: None,
@@ -70,6 +73,7 @@ impl<'a> Task<'a> {
         let (dictionary, count, mut open) = (self.dictionary, round.candidates, [Vec::new(), Vec::new()]);
         let width = dictionary.atoms.shape().width;
         for list in list.chunks((self.pairs / count).max(1)) {
+            self.stage.check()?;
             let routed = round.routed.then(|| self.route(batch.rows, list, count + 1)).transpose()?;
             let pair = |number: usize| {
                 let (place, candidate) =

@@ -61,14 +61,14 @@ fn run<T: bytemuck::Zeroable + Copy + Send + Sync>(
     let groups = plan.groups.ranges().zip(values.chunks_mut(plan.groups.piece().max(1) * each));
     // Threads go to the groups first. Those that are left share a group's parts, a few at a time.
     let outer = plan.threads.min(plan.groups.count()).max(1);
-    let stage = &Stage::begin(plan.groups.count() as u64);
+    let stage = &Stage::begin((plan.groups.count() * parts.len()) as u64);
     let reduce = |(lines, values): (Range<usize>, &mut [T])| {
         let take = |places: &Range<usize>, values: &mut [T]| {
             take(&Part::new(job, cells, lines.clone(), places.clone()), places.start, values)
         };
         if let [only] = &parts[..] {
             take(only, values);
-            return Ok(());
+            return stage.advance(1);
         }
         for some in parts.chunks(plan.threads / outer) {
             let found = some.par_iter().map(|places| {
@@ -79,11 +79,11 @@ fn run<T: bytemuck::Zeroable + Copy + Send + Sync>(
             for found in found.collect::<Vec<_>>() {
                 values.iter_mut().zip(&found).for_each(|(value, found)| join(value, found));
             }
-            stage.check()?;
+            stage.advance(some.len() as u64)?;
         }
         Ok(())
     };
-    share(groups, outer, stage, |mut groups| (&mut groups).try_for_each(reduce))?;
+    share(groups, outer, &Stage::begin(0), |mut groups| (&mut groups).try_for_each(reduce))?;
     let mut report = cpu.report(plan.variant(), plan.peak_bytes());
     report.seconds = start.elapsed().as_secs_f64();
     Ok(Reduced { values, plan: ReducePlan::Cpu(plan), report })

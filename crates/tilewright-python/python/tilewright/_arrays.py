@@ -173,6 +173,13 @@ def _of_tensor(tensor: Any) -> NDArray[Any]:
     return np.asarray(tensor.numpy(force=True))
 
 
+def _of_objects(values: NDArray[Any]) -> NDArray[Any]:
+    """Such as those of a pandas table with missing values. Text is no number."""
+    listed = [np.nan if value is None or type(value).__name__ == "NAType" else value for value in values.flat]
+    numbers = np.array(listed).reshape(values.shape)
+    return numbers.astype(float) if numbers.dtype == object else numbers
+
+
 def take(array: Array) -> tuple[Library, Array]:
     """The library of an argument, and the argument as an array to work on there."""
     if (torch := sys.modules.get("torch")) and isinstance(array, torch.Tensor):
@@ -187,6 +194,10 @@ def take(array: Array) -> tuple[Library, Array]:
         if kind in (_CUDA, _CUDA_MANAGED) and hasattr(array, "__array_namespace__"):
             return _on_device(_OnDevice, array.__array_namespace__(), device), array
     values = np.asarray(array)
+    if values.dtype == object:
+        values = _of_objects(values)
+    elif isinstance(array, list | tuple) and array and isinstance(array[0], np.ma.MaskedArray):
+        array = np.ma.asarray(array)
     if values.dtype.kind in "SUTMm" or values.dtype.names:
         raise TypeError(f"expected numbers, and these are {values.dtype}")
     if isinstance(array, np.ma.MaskedArray):

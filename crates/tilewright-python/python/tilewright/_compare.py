@@ -10,6 +10,7 @@ import numpy as np
 from . import _core, _tables
 from ._arrays import Array, Library, last_axis, take
 from ._engine import Backend, opened
+from ._prepared import Prepared
 from ._report import Report, recorded
 from ._tables import Table
 
@@ -54,7 +55,7 @@ class Scored:
     report: Report
 
 
-class Comparer:
+class Comparer(Prepared[_core.Comparer]):
     """The records of one table, or of two, which are prepared for many comparisons.
 
     `fields` maps columns to measures, or lists `Field`s. A pair is a place in the left table and one in the
@@ -67,14 +68,21 @@ class Comparer:
         listed = _listed(fields)
         self._names = [str(field.column) for field in listed]
         specs = [asdict(field) | {"column": str(field.column)} for field in listed]
-        text = json.dumps(specs, default=lambda values: np.asarray(values, float).tolist(), allow_nan=False)
-        rights = None if right is None else _tables.parts(right)
-        self._native = _core.Comparer(opened(backend), _tables.parts(left), rights, text)
-        self._like = _tables.build({}, left)
+        self._fields = json.dumps(
+            specs, default=lambda values: np.asarray(values, float).tolist(), allow_nan=False
+        )
+        self._sides = _tables.kept(left), None if right is None else _tables.kept(right)
+        self._like, self._backend = _tables.build({}, left), backend
+        self._made = self._prepare()
+
+    def _prepare(self) -> _core.Comparer:
+        return _core.Comparer(opened(self._backend), *self._sides, self._fields)
 
     def _run(self, pairs: Array, raw: bool, prior: float | None) -> tuple[Library, tuple[int, ...], Any]:
         left, right = self._native.sides
         if pairs is None:
+            if right is None:
+                raise ValueError("one table needs pairs")
             if left != right:
                 raise ValueError(f"without pairs, two tables must be equally long, not {left} and {right}")
             pairs = np.arange(left, dtype=np.int32).repeat(2).reshape(-1, 2)
@@ -82,7 +90,7 @@ class Comparer:
         pairs = pairs.reshape(0, 2) if tuple(pairs.shape) == (0,) else pairs
         leading = last_axis(pairs, 2, "the pairs")
         if 0 not in leading:
-            if "int" not in str(pairs.dtype):
+            if "int" not in str(getattr(pairs.dtype, "name", pairs.dtype)):
                 raise TypeError(f"the pairs must be integers, not {pairs.dtype}")
             if int(pairs.min()) < 0 or int(pairs.max()) >= 2**31:
                 raise ValueError("the pairs must be places in the tables, from 0")

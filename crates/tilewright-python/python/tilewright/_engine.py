@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -104,7 +105,7 @@ def stencil(kernel: Array | None) -> tuple[Any, int] | None:
 
 def plan(
     job: str,
-    operation: str | None = None,
+    operation: str | Sequence[str] | None = None,
     *,
     backend: Backend = "auto",
     profile: str | os.PathLike[str] | None = None,
@@ -126,7 +127,9 @@ def plan(
     memory = given.memory if memory is None else memory
     engine = replace(given, memory=memory, profile=profile or given.profile)
     kernel = stencil(shape.pop("kernel", None))
-    named = () if operation is None else ("--", operation)
+    named = (
+        () if operation is None else ("--", operation if isinstance(operation, str) else ",".join(operation))
+    )
     arguments = (*engine._words, job, *words({**shape, "kernel": kernel and "kernel"}), *named)
     here = opened("cpu" if engine.profile and engine.backend != "cpu" else engine)
     with as_keywords():

@@ -55,10 +55,19 @@ class Transformer(Prepared[_core.Transformer]):
     ) -> None:
         if rows is not None and (filter is not None or frame is not None):
             raise ValueError("only a transform can have rows")
-        if (correlate and filter is None) or (window is not None and frame is None):
-            raise ValueError("correlate needs a filter, and window a frame")
+        if filter is None and (correlate or mode is not None):
+            raise ValueError("correlate and mode need a filter")
+        if frame is None and (window is not None or hop is not None):
+            raise ValueError("window and hop need a frame")
         named = window is None or isinstance(window, str)
-        options = {"n": n, "real": real, "inverse": inverse, "rows": rows, "mode": mode, "hop": hop}
+        options = {
+            "n": n,
+            "real": bool(real),
+            "inverse": bool(inverse),
+            "rows": rows,
+            "mode": mode,
+            "hop": hop,
+        }
         more = {"spectrogram": frame, "window": window if named else None}
         self._words = words({**options, **more, "correlate" if correlate else "convolve": filter is not None})
         self._axes = (1 + (rows is not None), 1 + (rows is not None or frame is not None))
@@ -134,7 +143,7 @@ def _transform(
 def _both(s: Sequence[int | None] | None, axes: Sequence[int]) -> tuple[Sequence[int | None], Sequence[int]]:
     if len(axes) != 2 or (s is not None and len(s) != 2):
         raise ValueError("s and axes must have two values each")
-    return (None, None) if s is None else s, axes
+    return [None if length == -1 else length for length in ((-1, -1) if s is None else s)], axes
 
 
 def fft(

@@ -17,8 +17,8 @@ def progress(display: _Display) -> Iterator[None]:
     """Sets how the calls within this `with` block show their progress.
 
     By default, one that takes over a second draws a bar on a terminal or in a notebook. `True` draws it on
-    any standard error and `False` on none. A function is called instead, up to 20 times a second, with the
-    job's name and the share that is done. It must not call Tilewright; if it raises, the job stops.
+    any standard error and `False` on none. A function is called instead, after each twentieth of a second,
+    with the job's name and the share that is done. It must not call Tilewright; if it raises, the job stops.
     """
     token = _display.set(display)
     try:

@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
+from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
@@ -16,9 +18,31 @@ Table: TypeAlias = Any
 
 
 def _library(value: object) -> str:
-    """The first of the known libraries that the value's class or one of its bases comes from."""
-    names = (base.__module__.partition(".")[0] for base in type(value).__mro__)
+    kind: Any = type(value)
+    return _library_of(kind)
+
+
+@cache
+def _library_of(kind: type) -> str:
+    """The first of the known libraries that the class or one of its bases comes from."""
+    names = (base.__module__.partition(".")[0] for base in kind.__mro__)
     return next((name for name in names if name in ("pandas", "polars", "pyarrow")), "")
+
+
+def text(value: Any) -> str:
+    """A listed value as Arrow's is written. The extension itself takes text, None, ints and floats."""
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[us]").item()
+    if value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(value, np.floating):
+        return "" if np.isnan(value) else np.format_float_positional(value, trim="-")
+    if isinstance(value, datetime):
+        precision = "microseconds" if value.microsecond % 1000 else "milliseconds"
+        return value.replace(tzinfo=None).isoformat(" ", precision if value.microsecond else "seconds")
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    return value.decode() if isinstance(value, bytes) else str(value)
 
 
 def _column(name: str, values: Any) -> Any:
@@ -26,31 +50,35 @@ def _column(name: str, values: Any) -> Any:
     if type(values) is list:
         return name, values
     library = _library(values)
+    if is_table(values) or isinstance(values, str | bytes) or getattr(values, "ndim", 1) != 1:
+        raise TypeError(f"the column {name!r} must be a sequence of values, not {type(values).__name__}")
     if library == "polars":
-        return values.to_frame(name)
+        # Arrow's C interface has no form for these.
+        own = str(values.dtype) in ("Object", "Null", "Int128", "UInt128")
+        return (name, values.to_list()) if own else values.to_frame(name)
     if library and find_spec("pyarrow"):
         import pyarrow
 
-        # A column of pandas may mix numbers and text.
+        # A column of pandas may mix numbers and text, or have a type that Arrow knows only by its storage.
         with suppress(pyarrow.ArrowException, OverflowError):
-            return pyarrow.table({name: values})
-    if library == "pandas":
-        return name, values.astype(object).where(values.notna(), None).tolist()
-    if isinstance(values, str | bytes) or getattr(values, "ndim", 1) != 1:
-        raise TypeError(f"the column {name!r} must be a sequence of values")
-    if isinstance(values, np.ndarray) and values.dtype.kind in "MS":
-        values = values.astype("datetime64[us]" if values.dtype.kind == "M" else str)
-    return name, values.tolist() if isinstance(values, np.ndarray) else list(values)
+            table = pyarrow.table({name: values})
+            if not isinstance(table.schema.types[0], pyarrow.BaseExtensionType):
+                return table
+    if library == "pyarrow":
+        return name, values.to_pylist()
+    plain = isinstance(values, np.ndarray) and (values.dtype.kind in "iuUTO" or values.dtype == float)
+    return name, values.tolist() if plain else list(values)
 
 
-def _is_frame(table: Table) -> bool:
-    return _library(table) == "pandas" and table.ndim == 2
+def is_table(value: object) -> bool:
+    return isinstance(value, Mapping) or (bool(_library(value)) and len(getattr(value, "shape", ())) == 2)
 
 
 def parts(table: Table) -> list[Any]:
     """What the extension takes for a table. The index of a pandas table is no column."""
-    if isinstance(table, Mapping) or _is_frame(table):
-        return [_column(str(name), values) for name, values in table.items()]
+    if type(table) is dict or (is_table(table) and _library(table) != "pyarrow"):
+        named = table.to_dict() if _library(table) == "polars" else table
+        return [_column(str(name), values) for name, values in named.items()]
     if hasattr(table, "__arrow_c_stream__"):
         return [table]
     hint = "; collect it first" if hasattr(table, "collect") else ""
@@ -59,12 +87,17 @@ def parts(table: Table) -> list[Any]:
 
 def lasting(table: Table) -> Table:
     """The table in a form that can be read more than once."""
-    whole = isinstance(table, Mapping) or hasattr(table, "shape")
+    whole = _library(table) and not hasattr(table, "read_all")
     if whole or not hasattr(table, "__arrow_c_stream__"):
         return table
     import pyarrow
 
     return pyarrow.table(table)
+
+
+def kept(table: Table) -> list[Any]:
+    """Parts that later changes of the table do not reach."""
+    return [(part[0], list(part[1])) if type(part) is tuple else part for part in parts(lasting(table))]
 
 
 def column(table: Table, name: str) -> Any:
@@ -84,7 +117,11 @@ def gather(values: Any, places: NDArray[Any], like: Table) -> Any:
         return (listed if isinstance(listed, np.ndarray) else np.fromiter(listed, object))[places]
     if library == "pandas":
         return values.take(places).reset_index(drop=True)
-    return values.gather(places) if library == "polars" else values.take(places)
+    if library == "polars":
+        return values.gather(places)
+    # PyArrow cannot take from an array of views.
+    whole = {"string_view": "large_string", "binary_view": "large_binary"}.get(str(values.type))
+    return (values.cast(whole) if whole else values).take(places).cast(values.type)
 
 
 def build(columns: dict[str, Any], like: Table) -> Table:
@@ -103,6 +140,7 @@ def build(columns: dict[str, Any], like: Table) -> Table:
 def of_pairs(found: tuple[NDArray[Any], ...], names: list[str], like: Table, ids: list[Any] | None) -> Table:
     """The table of the pairs that an all-pairs job found. Without `ids`, records go by their places."""
     pairs, levels, weights, probabilities = found
+    names = [f"{name}_{at}" if names.count(name) > 1 else name for at, name in enumerate(names)]
     left, right = np.ascontiguousarray(pairs.reshape(-1, 2).T, np.int64)
     if ids is not None:
         left, right = gather(ids[0], left, like), gather(ids[-1], right, like)

@@ -23,6 +23,7 @@ use std::ops::Range;
 use tilewright_core::{
     Backend, Error, Progress, Result,
     compare::{AllPairs, Blocks, Matches, Records, Weights},
+    watch::within,
 };
 
 /// What may be said about a linkage. The default is to infer everything.
@@ -220,15 +221,18 @@ fn search(
     threshold: f64,
     progress: Progress<'_>,
 ) -> Result<Matches> {
-    let find = |blocks| {
-        backend.compare_all_with_progress(
-            records,
-            &AllPairs { blocks, ..AllPairs::above(weights, threshold) },
-            progress,
-        )
+    let requests = Vec::from_iter(
+        rules(blocks).map(|blocks| AllPairs { blocks, ..AllPairs::above(weights, threshold) }),
+    );
+    let counts = requests.iter().map(|request| request.count(records)).collect::<Result<Vec<_>>>()?;
+    let done =
+        |rules: usize| counts[..rules].iter().sum::<u64>() as f64 / counts.iter().sum::<u64>().max(1) as f64;
+    let find = |rule: usize| {
+        within(done(rule)..done(rule + 1), || {
+            backend.compare_all_with_progress(records, &requests[rule], progress)
+        })
     };
-    let first = find(blocks.first())?;
-    blocks.iter().skip(1).try_fold(first, |found, blocks| Ok(united(found, find(Some(blocks))?)))
+    (1..requests.len()).try_fold(find(0)?, |found, rule| Ok(united(found, find(rule)?)))
 }
 
 /// The pairs of both, each once, with the plan and adapter of the larger job and the work of both.

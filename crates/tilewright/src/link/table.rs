@@ -1,5 +1,6 @@
 //! A table of text, and where each record came from.
 
+use foldhash::{HashMap, HashMapExt};
 use tilewright_core::{Error, Result};
 
 /// Named columns of text, as the user has them.
@@ -20,6 +21,11 @@ pub(super) struct Origin {
 impl Origin {
     pub fn header(&self) -> String {
         self.file.as_ref().map_or("the table".into(), |(name, line, _)| format!("{name}, line {line}"))
+    }
+
+    fn place(&self, record: usize) -> String {
+        let line = self.file.as_ref().and_then(|(_, _, lines)| lines.get(record));
+        line.map_or_else(|| format!("that of record {record}"), |line| format!("on line {line}"))
     }
 
     pub fn record(&self, record: usize) -> String {
@@ -71,6 +77,21 @@ impl Table {
     /// The values of the one column with this name.
     pub fn column(&self, name: &str) -> Result<&[String]> {
         Ok(&self.columns[self.find(name)?])
+    }
+
+    /// The same for a column that names each record, so that no value may be blank or repeat.
+    pub fn ids(&self, name: &str) -> Result<&[String]> {
+        let (ids, origin) = (self.column(name)?, &self.origin);
+        let mut seen = HashMap::with_capacity(ids.len());
+        for (record, id) in ids.iter().enumerate() {
+            let problem = match seen.insert(id, record) {
+                _ if id.is_empty() => format!("`{name}` is blank"),
+                Some(first) => format!("the id `{id}` is already {}", origin.place(first)),
+                None => continue,
+            };
+            return Err(Error::Input(format!("{}: {problem}", origin.record(record))));
+        }
+        Ok(ids)
     }
 
     pub(super) fn has(&self, name: &str) -> bool {

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import uuid
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -30,7 +31,7 @@ def _finish(linkage: Linkage, parts: list[tuple[Found, Report]]) -> Linked[list[
 
 
 def _task(name: str, function: Any, *arguments: Any) -> Any:
-    return delayed(partial(quietly, function), name=f"link-{name}-{os.urandom(16).hex()}")(*arguments)
+    return delayed(partial(quietly, function))(*arguments, dask_key_name=f"link-{name}-{uuid.uuid4().hex}")
 
 
 def link(

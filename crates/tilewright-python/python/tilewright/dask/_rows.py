@@ -1,6 +1,7 @@
 """route and encode, by blocks of rows."""
 
 import itertools
+import re
 from collections.abc import Mapping
 from functools import partial
 from operator import attrgetter
@@ -48,8 +49,13 @@ def _arrays(
     return arrays | {"report": graph.array("report", ((reports,) * len(answers),), object)}
 
 
-def _prepare(rank: str, backend: Backend, items: Array, bias: Array | None = None) -> Router:
-    return Router(NUMPY.bring(items), rank=rank, bias=bias, backend=backend, copy=False)
+def _prepare(rank: str, backend: Backend, first: int, items: Array, bias: Array | None = None) -> Router:
+    try:
+        return Router(NUMPY.bring(items), rank=rank, bias=bias, backend=backend, copy=False)
+    except ValueError as error:
+        raise ValueError(
+            re.sub(r"(?<=\bitem )\d+", lambda item: str(first + int(item[0])), str(error))
+        ) from None
 
 
 def _route(top: int, router: Router, rows: Array) -> Routed[Any]:
@@ -96,7 +102,9 @@ def route(
         shards.append(bias.rechunk(shards[0].chunks[:1]))
     graph, firsts = Graph("route", rows, *shards), [start // block for start, _, _ in bands(shards[0])]
     routers = [
-        graph.add("prepare", (at,), partial(_prepare, rank, backend), *(key for _, _, key in keys))
+        graph.add(
+            "prepare", (at,), partial(_prepare, rank, backend, keys[0][0]), *(key for _, _, key in keys)
+        )
         for at, keys in enumerate(zip(*map(bands, shards), strict=True))
     ]
     answers = []
