@@ -1,6 +1,9 @@
 //! The engine's promises beyond right answers. These need a wgpu adapter; lavapipe will do.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 use tilewright::{
     compare::Want,
     route::{Items, Rank, Routed},
@@ -26,14 +29,57 @@ fn route(engine: &Engine, problem: &Problem) -> Result<Routed> {
 
 #[test]
 fn auto_keeps_small_jobs_on_the_cpu_and_says_why() {
-    let report = route(&Engine::auto(&Options::default()), &problem(1023, 1024)).unwrap().report;
+    let engine = Engine::auto(&Options::default());
+    engine.adapter();
+    let report = route(&engine, &problem(10, 100)).unwrap().report;
     assert_eq!((report.adapter.backend, report.adapter.hardware), (BackendKind::Cpu, false));
-    assert!(report.notes[0].contains("too few for a GPU"), "{:?}", report.notes);
+    assert!(report.notes[0].contains("before a GPU has its input"), "{:?}", report.notes);
+}
+
+/// An `auto` engine that finds no GPU, and how often it has looked for one.
+fn counting() -> (Engine, Arc<AtomicUsize>) {
+    let looked = Arc::new(AtomicUsize::new(0));
+    let own = looked.clone();
+    let open = move |backend| {
+        own.fetch_add(1, Ordering::Relaxed);
+        Err(Error::Unavailable { backend, reason: "there is none".into() })
+    };
+    (Engine::auto_with(&Options::default(), open), looked)
+}
+
+#[test]
+fn auto_opens_a_gpu_once_that_would_have_paid() {
+    let ((engine, looked), problem) = (counting(), problem(1024, 1024));
+    let waits = |_: &u32| route(&engine, &problem).unwrap().report.notes[0].contains("would have saved");
+    let waited = (0..10_000).take_while(waits).count();
+    assert!((10..10_000).contains(&waited) && looked.load(Ordering::Relaxed) == 2, "{waited}");
+
+    let (engine, looked) = counting();
+    let explain =
+        |rows| engine.explain_route(&route::RouteShape::new(rows, 10_000, 256, 5, Rank::Dot)).unwrap();
+    (0..10_000).for_each(|_| drop(explain(100)));
+    assert_eq!(looked.load(Ordering::Relaxed), 0, "planning forgoes nothing");
+    explain(10_000_000);
+    assert_eq!(looked.load(Ordering::Relaxed), 2);
+}
+
+#[test]
+fn the_bands_of_one_raster_job_go_to_one_backend() {
+    use raster::{Edge, Filter, Operation, RasterJob};
+    let (engine, looked) = counting();
+    let job = RasterJob::new(Operation::Filter(Filter::Median([5, 5]), Edge::Nearest), 1024, 512);
+    for _ in 0..10_000 {
+        let cells = vec![0.0; job.span(0, 9..10).len * 512];
+        engine.raster_into(&job, 9..10, &cells, &mut [0.0; 512]).unwrap();
+    }
+    assert_eq!(looked.load(Ordering::Relaxed), 0);
 }
 
 #[test]
 fn auto_takes_hardware_or_explains_the_cpu() {
-    let report = route(&Engine::auto(&Options::default()), &problem(1024, 1024)).unwrap().report;
+    let engine = Engine::auto(&Options::default());
+    engine.adapter();
+    let report = route(&engine, &problem(1024, 1024)).unwrap().report;
     let explained =
         ["cuda", "wgpu"].iter().all(|backend| report.notes.iter().any(|note| note.contains(backend)));
     assert!(report.adapter.hardware || (report.adapter.backend == BackendKind::Cpu && explained), "{report}");

@@ -5,7 +5,13 @@ use crate::{
     call::{Ran, exception, run},
     engine::Engine,
 };
-use pyo3::{exceptions::PyValueError, prelude::*, types::PyDict};
+use numpy::PyReadonlyArray1;
+use pyo3::{
+    exceptions::PyValueError,
+    prelude::*,
+    types::{IntoPyDict, PyDict},
+};
+use rayon::prelude::*;
 use tilewright::{
     Backend,
     reduce::{Bins, Reduced, Reduction, Stats},
@@ -14,8 +20,8 @@ use tilewright::{
 
 type Words = Host<u64>;
 
-fn lines(words: &Words) -> PyResult<&[Stats]> {
-    bytemuck::try_cast_slice(&words.0).map_err(|_| PyValueError::new_err("these are no statistics"))
+fn lines(words: &[u64]) -> PyResult<&[Stats]> {
+    bytemuck::try_cast_slice(words).map_err(|_| PyValueError::new_err("these are no statistics"))
 }
 
 /// The statistics; with `bins`, the counts and the edges too.
@@ -52,7 +58,7 @@ pub fn stats(
 
 #[pyfunction]
 pub fn span(words: Words) -> PyResult<[f64; 2]> {
-    lines(&words).map(Bins::span)
+    lines(&words.0).map(Bins::span)
 }
 
 /// Joins the statistics and counts of `bands` of a matrix, each with its first row.
@@ -66,7 +72,7 @@ pub fn merge_stats(
 ) -> PyResult<(Words, Words)> {
     let job = Reduction { size, axis, nodata: None };
     job.validate().map_err(exception)?;
-    let stats = bands.iter().map(|band| lines(&band.1)).collect::<PyResult<Vec<_>>>()?;
+    let stats = bands.iter().map(|band| lines(&band.1.0)).collect::<PyResult<Vec<_>>>()?;
     run(py, "stats", || {
         let (mut whole, mut counts) = (job.blank(1)?, job.blank(bins)?);
         for ((row, _, more), stats) in bands.iter().zip(stats) {
@@ -79,25 +85,32 @@ pub fn merge_stats(
 
 /// Each statistic of each line. One that does not exist is NaN or −1.
 #[pyfunction]
-pub fn figures(py: Python<'_>, words: Words) -> PyResult<Bound<'_, PyDict>> {
-    let (lines, figures) = (lines(&words)?, PyDict::new(py));
-    let whole = |name, of: fn(&Stats) -> Option<u64>| {
-        figures.set_item(
-            name,
-            Host(lines.iter().map(|line| of(line).map_or(-1, |value| value as i64)).collect()),
-        )
-    };
-    let real = |name, of: fn(&Stats) -> Option<f64>| {
-        figures.set_item(name, Host(lines.iter().map(|line| of(line).unwrap_or(f64::NAN)).collect()))
-    };
-    whole("count", |line| Some(line.count))?;
-    whole("missing", |line| Some(line.missing))?;
-    whole("argmin", Stats::argmin)?;
-    whole("argmax", Stats::argmax)?;
-    real("min", |line| line.min().map(f64::from))?;
-    real("max", |line| line.max().map(f64::from))?;
-    real("sum", |line| Some(line.sum))?;
-    real("mean", Stats::mean)?;
-    real("variance", Stats::variance)?;
+pub fn figures<'py>(py: Python<'py>, words: PyReadonlyArray1<'py, u64>) -> PyResult<Bound<'py, PyDict>> {
+    fn each<T: Send>(lines: &[Stats], of: impl Fn(&Stats) -> T + Sync + Send) -> Host<T> {
+        Host(lines.par_iter().with_min_len(1 << 14).map(of).collect())
+    }
+    let lines = lines(words.as_slice()?)?;
+    let (whole, real) = run(py, "stats", || {
+        let whole =
+            |of: fn(&Stats) -> Option<u64>| each(lines, |line| of(line).map_or(-1, |value| value as i64));
+        let real = |of: fn(&Stats) -> Option<f64>| each(lines, |line| of(line).unwrap_or(f64::NAN));
+        Ok((
+            [
+                ("count", whole(|line| Some(line.count))),
+                ("missing", whole(|line| Some(line.missing))),
+                ("argmin", whole(Stats::argmin)),
+                ("argmax", whole(Stats::argmax)),
+            ],
+            [
+                ("min", real(|line| line.min().map(f64::from))),
+                ("max", real(|line| line.max().map(f64::from))),
+                ("sum", real(|line| Some(line.sum))),
+                ("mean", real(Stats::mean)),
+                ("variance", real(Stats::variance)),
+            ],
+        ))
+    })?;
+    let figures = whole.into_py_dict(py)?;
+    figures.update(real.into_py_dict(py)?.as_mapping())?;
     Ok(figures)
 }

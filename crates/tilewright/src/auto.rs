@@ -1,5 +1,6 @@
 //! The choice of a backend for each job.
 
+use crate::cost::{START_SECONDS, Saving};
 use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
     time::Instant,
@@ -14,6 +15,8 @@ pub(crate) struct Auto {
     open: Box<Opener>,
     gpus: [Candidate; 2],
     cpu: Arc<dyn Backend>,
+    /// The seconds that an open GPU would have saved so far.
+    forgone: Mutex<f64>,
 }
 
 /// A GPU backend, opened when it is first wanted.
@@ -29,7 +32,7 @@ impl Auto {
     pub(crate) fn new(options: &Options, open: Box<Opener>) -> Self {
         let candidate = |kind| Candidate { kind, opened: OnceLock::new(), lost: OnceLock::new() };
         let gpus = [BackendKind::Cuda, BackendKind::Wgpu].map(candidate);
-        Self { open, gpus, cpu: Arc::new(tilewright_cpu::Cpu::open(options)) }
+        Self { open, gpus, cpu: Arc::new(tilewright_cpu::Cpu::open(options)), forgone: Mutex::new(0.0) }
     }
 
     /// The first hardware GPU that works, or else the CPU, and why no earlier backend was taken.
@@ -49,6 +52,21 @@ impl Auto {
             }
         }
         (&*self.cpu, notes)
+    }
+
+    /// Why a job with this `saving` stays on the CPU. A GPU is opened once that would have paid for itself, by
+    /// this job and those before it. If this call `finishes` the job, it counts among them from now on.
+    pub(crate) fn keeps(&self, saving: Saving, finishes: bool) -> Option<String> {
+        let seconds = match saving {
+            Ok(seconds) => seconds,
+            Err(reason) => return Some(reason),
+        };
+        let mut forgone = self.forgone.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.gpus[0].opened.get().is_some() || *forgone + seconds >= START_SECONDS {
+            return None;
+        }
+        *forgone += if finishes { seconds } else { 0.0 };
+        Some("opening a GPU takes longer than it would have saved so far".into())
     }
 
     /// Runs `job` on the preferred backend, and passes that over from now on if its device is lost.

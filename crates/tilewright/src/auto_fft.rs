@@ -1,14 +1,14 @@
 //! An fft job under `auto`: prepared on each backend when a batch first goes there.
 
-use crate::auto::{Auto, Prepared};
+use crate::{
+    auto::{Auto, Prepared},
+    cost,
+};
 use std::sync::Arc;
 use tilewright_core::{
     Backend, Buffer, Result,
     fft::{FftJob, FftShape, Transformed, Transformer},
 };
-
-/// Less work than this, in points times their stages of two, does not repay opening a GPU.
-const MIN_WORK: usize = 1 << 33;
 
 pub(crate) struct AutoTransformer {
     auto: Arc<Auto>,
@@ -23,18 +23,6 @@ impl AutoTransformer {
         Self { auto, job, total, prepared: Prepared::new() }
     }
 
-    /// Why `batch` host signals of a valid `shape` are not worth a GPU.
-    pub(crate) fn too_small(shape: &FftShape, batch: usize) -> Option<String> {
-        let work = shape.smooth_sweeps().into_iter().map(|sweep| {
-            let stages = (sweep.length.ilog2() as usize) << u8::from(sweep.is_twice());
-            [sweep.rows, sweep.framing.frames, sweep.columns, sweep.length, stages]
-                .into_iter()
-                .fold(batch, usize::saturating_mul)
-        });
-        (work.fold(0, usize::saturating_add) < MIN_WORK)
-            .then(|| "the CPU finishes this before a GPU has its signals".into())
-    }
-
     fn on(&self, backend: &dyn Backend) -> Result<Arc<dyn Transformer>> {
         self.prepared.on(backend, || backend.prepare_fft(&self.job))
     }
@@ -46,10 +34,8 @@ impl Transformer for AutoTransformer {
     }
 
     fn words_into(&self, input: &[f32], output: &mut [f32]) -> Result<Transformed<()>> {
-        let too_small = Self::too_small(
-            self.shape(),
-            self.shape().batch(input.len(), Some(output.len()))?.max(self.total),
-        );
+        let batch = self.shape().batch(input.len(), Some(output.len()))?;
+        let too_small = self.auto.keeps(cost::fft(self.shape(), batch.max(self.total)), batch >= self.total);
         self.auto.reported(
             too_small,
             |backend| self.on(backend)?.words_into(input, output),

@@ -1,10 +1,13 @@
 //! A dictionary under `auto`: prepared on each backend when a route first goes there.
 
-use crate::auto::{Auto, Prepared};
+use crate::{
+    auto::{Auto, Prepared},
+    cost,
+};
 use std::sync::Arc;
 use tilewright_core::{
-    Backend, Buffer, DictionaryScoreRoutePlan, Progress, Result,
-    route::{Items, ResidentRouted, RouteShape, Routed, Router},
+    Backend, Buffer, Progress, Result,
+    route::{Items, ResidentRouted, Routed, Router},
 };
 
 pub(crate) struct AutoRouter<'a> {
@@ -18,17 +21,6 @@ impl<'a> AutoRouter<'a> {
         Self { auto, items, prepared: Prepared::new() }
     }
 
-    /// Why this route is not worth a GPU.
-    pub(crate) fn too_small(shape: &RouteShape) -> Option<String> {
-        let plan = DictionaryScoreRoutePlan::default_for_shape(
-            shape.rows,
-            shape.dictionary.items,
-            shape.dictionary.dim,
-        );
-        (!plan.device_admitted)
-            .then(|| format!("fewer than {} scores are too few for a GPU", plan.device_min_score_elems))
-    }
-
     fn on(&self, backend: &dyn Backend) -> Result<Arc<dyn Router + 'a>> {
         self.prepared.on(backend, || backend.prepare_route(&self.items))
     }
@@ -36,12 +28,13 @@ impl<'a> AutoRouter<'a> {
 
 impl Router for AutoRouter<'_> {
     fn route_with_progress(&self, rows: &[f32], top: usize, progress: Progress<'_>) -> Result<Routed> {
-        let fleeting = self
-            .items
-            .largest()
-            .is_nan()
-            .then(|| "a few rows are too few for a GPU that lacks the items".into());
-        let too_small = Self::too_small(&self.items.shape().route(rows.len(), top)?).or(fleeting);
+        let saving = match self.items.shape().route(rows.len(), top)? {
+            _ if self.items.largest().is_nan() => {
+                Err("the CPU reads the items as fast as it could send them to a GPU".into())
+            }
+            shape => cost::route(&shape),
+        };
+        let too_small = self.auto.keeps(saving, true);
         let job = |backend: &dyn Backend| self.on(backend)?.route_with_progress(rows, top, progress);
         self.auto.reported(too_small, job, |answer| &mut answer.report)
     }

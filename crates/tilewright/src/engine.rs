@@ -2,11 +2,11 @@
 
 use crate::{
     auto::Auto,
-    auto_cells,
-    auto_compare::{AutoComparer, too_few},
+    auto_compare::AutoComparer,
     auto_encode::AutoEncoder,
     auto_fft::AutoTransformer,
     auto_route::AutoRouter,
+    cost::{self, Saving},
     open,
 };
 use bytemuck::Pod;
@@ -38,7 +38,7 @@ enum Selection {
 
 impl Engine {
     /// Tries CUDA, then a hardware wgpu adapter, then the CPU, and keeps small jobs on the CPU.
-    /// Each report says why. No GPU is opened until a job needs one.
+    /// Each report says why. No GPU is opened until that would have paid for itself.
     pub fn auto(options: &Options) -> Self {
         let own = options.clone();
         Self::auto_with(options, move |kind| open::open(kind, 0, &own))
@@ -69,12 +69,12 @@ impl Engine {
 
     /// The plan of a route over host rows, with the backend that would run it and the reasons for that choice.
     pub fn explain_route(&self, shape: &RouteShape) -> Result<(RoutePlan, Adapter, Vec<String>)> {
-        self.explain(AutoRouter::too_small(shape), |backend| backend.plan_route(shape))
+        self.explain(self.keeps(cost::route(shape), false), |backend| backend.plan_route(shape))
     }
 
     /// The plan of a comparison, with the backend that would run it and the reasons for that choice.
     pub fn explain_compare(&self, shape: &CompareShape) -> Result<(ComparePlan, Adapter, Vec<String>)> {
-        self.explain(too_few(shape.pairs), |backend| backend.plan_compare(shape))
+        self.explain(self.keeps(cost::compare(shape), false), |backend| backend.plan_compare(shape))
     }
 
     /// The plan of an encode of host rows, with the backend that would run it and the reasons for that choice.
@@ -86,7 +86,7 @@ impl Engine {
     /// The plan of a raster job on host slices, with the backend that would run it and the reasons for that choice.
     pub fn explain_raster(&self, job: &RasterJob) -> Result<(RasterPlan, Adapter, Vec<String>)> {
         job.validate()?;
-        self.explain(auto_cells::light_raster(job), |backend| backend.plan_raster(job))
+        self.explain(self.keeps(cost::raster(job), false), |backend| backend.plan_raster(job))
     }
 
     /// The plan of a reduction of host cells, with the backend that would run it and the reasons for that choice.
@@ -95,13 +95,13 @@ impl Engine {
         job: &Reduction,
         bins: Option<usize>,
     ) -> Result<(ReducePlan, Adapter, Vec<String>)> {
-        self.explain(auto_cells::host_reduction(), |backend| backend.plan_reduce(job, bins))
+        self.explain(cost::reduce().err(), |backend| backend.plan_reduce(job, bins))
     }
 
     /// The plan of an fft job on `batch` host signals, with the backend that would run it and the reasons for that choice.
     pub fn explain_fft(&self, shape: &FftShape, batch: usize) -> Result<(FftPlan, Adapter, Vec<String>)> {
         shape.validate()?;
-        self.explain(AutoTransformer::too_small(shape, batch), |backend| backend.plan_fft(shape, batch))
+        self.explain(self.keeps(cost::fft(shape, batch), false), |backend| backend.plan_fft(shape, batch))
     }
 
     /// Prepares an fft job for `total` signals that will come in parts. `auto` chooses for them all at once.
@@ -111,6 +111,12 @@ impl Engine {
             Selection::Named(backend) => backend.prepare_fft(job),
             Selection::Auto(auto) => Ok(Box::new(AutoTransformer::new(auto.clone(), job.clone(), total))),
         }
+    }
+
+    /// Why `auto` keeps a job on the CPU, as [`Auto::keeps`] says.
+    fn keeps(&self, saving: Saving, finishes: bool) -> Option<String> {
+        let Selection::Auto(auto) = &self.0 else { return None };
+        auto.keeps(saving, finishes)
     }
 
     fn explain<P>(
@@ -148,7 +154,7 @@ impl Engine {
     ) -> Result<T> {
         match (&self.0, cells) {
             (Selection::Auto(auto), Cells::Device(_)) => auto.on_preferred(job, report),
-            _ => self.run(auto_cells::host_reduction(), job, report),
+            _ => self.run(cost::reduce().err(), job, report),
         }
     }
 
@@ -222,7 +228,7 @@ impl Backend for Engine {
 
     fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
         self.run(
-            too_few(Pairs::Streamed(batch.len())),
+            self.keeps(cost::compare(&batch.shape()), true),
             |backend| backend.compare_streamed(batch, want),
             |answer| &mut answer.report,
         )
@@ -248,7 +254,7 @@ impl Backend for Engine {
     ) -> Result<Matches> {
         let pairs = Pairs::All { count: request.count(records)?, histogram: request.histogram };
         let job = |backend: &dyn Backend| backend.compare_all_with_progress(records, request, progress);
-        self.run(too_few(pairs), job, |matches| &mut matches.report)
+        self.run(self.keeps(cost::compare(&records.shape(pairs)), true), job, |matches| &mut matches.report)
     }
 
     fn plan_encode(&self, shape: &EncodeShape) -> Result<EncodePlan> {
@@ -275,7 +281,9 @@ impl Backend for Engine {
     ) -> Result<Rastered<()>> {
         job.validate()?;
         let run = |backend: &dyn Backend| backend.raster_into(job, rows.clone(), cells, answer);
-        self.run(auto_cells::light_raster(job), run, |answer| &mut answer.report)
+        self.run(self.keeps(cost::raster(job), rows.end == job.answer_size()[0]), run, |answer| {
+            &mut answer.report
+        })
     }
 
     fn raster_resident(&self, job: &RasterJob, cells: &Buffer<f32>) -> Result<Rastered<Buffer<f32>>> {

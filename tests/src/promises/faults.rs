@@ -62,6 +62,8 @@ pub fn lose_device(gpus: [Arc<dyn Backend>; 2], watches: &[Watcher], fault: Faul
     let engine = Engine::auto_with(&Options::default(), move |kind| {
         Ok(gpus[usize::from(kind == BackendKind::Wgpu)].clone())
     });
+    // This opens the GPU, which so small a job would not.
+    engine.adapter();
     let prepared = input.prepare(&engine)?;
     let wanted = prepared(false)?;
     ensure!(wanted.report.adapter.backend == BackendKind::Cuda, "it began on {}", wanted.report.adapter);

@@ -73,6 +73,9 @@ pub fn run(cpu: &Cpu, records: &Records, request: &AllPairs<'_>, progress: Progr
     Ok(matches)
 }
 
+/// Less work than this is not shared between threads.
+const LEAST_OPERATIONS: f64 = 1e7;
+
 impl Job<'_> {
     fn tabulate(&self, field: usize) -> Vec<AtomicU8> {
         let (rule, column) = (&self.rules[field], &self.records.columns()[field]);
@@ -99,7 +102,15 @@ impl Job<'_> {
 
     fn run<const K: usize>(&self, threads: usize, progress: Progress<'_>) -> Result<()> {
         let Some(whole) = self.pairing.whole() else { return Ok(()) };
-        let fits = |tile: &Tile| tile.lefts.len().max(tile.rights.len()) <= CpuComparePlan::TILE_RECORDS;
+        // A small job is cut finer, so that every thread gets a few tiles.
+        let work = |tile: &Tile| {
+            (tile.lefts.len() * tile.rights.len()) as f64 * self.pairing.operations(tile) as f64
+        };
+        let most = (work(&whole) / (4 * threads) as f64).max(LEAST_OPERATIONS);
+        let fits = |tile: &Tile| {
+            tile.lefts.len().max(tile.rights.len()) <= CpuComparePlan::TILE_RECORDS && work(tile) <= most
+        };
+        let threads = threads.min((work(&whole) / LEAST_OPERATIONS).ceil().max(1.0) as usize);
         let pairs = Stage::begin(self.pairing.count());
         share(self.pairing.cut(whole, fits), threads, &Stage::begin(0), |tiles| {
             let mut task = Task::<K>::new(self);

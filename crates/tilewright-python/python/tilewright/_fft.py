@@ -17,7 +17,7 @@ from ._report import recorded
 Mode: TypeAlias = Literal["full", "same", "valid", "circular"]
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 
-_LONGEST_KEPT = 1 << 20
+_LONG = 1 << 20
 
 
 def _run(native: _core.Transformer, library: Library, signals: Array, axes: tuple[int, int]) -> Array:
@@ -98,7 +98,8 @@ def _prepare(engine: _core.Engine, width: int, *choices: Any) -> _core.Transform
         return _core.Transformer(engine, width, words(options), None)
 
 
-_kept = lru_cache(maxsize=16)(_prepare)
+# The tables of a long transform are large, so only the last is kept, with its inverse.
+_kept, _kept_long = lru_cache(maxsize=16)(_prepare), lru_cache(maxsize=2)(_prepare)
 
 
 def _resized(library: Library, array: Array, axis: int, length: int) -> Array:
@@ -128,7 +129,7 @@ def _transform(
     x = x if axes == last else library.xp.moveaxis(x, axes, last)
     *first, n = (None if length is None else count(length, "a length") for length in lengths)
     rows = (x.shape[-2] if first[0] is None else first[0]) if first else None
-    prepare = _kept if max(x.shape[-1], n or 0, rows or 0) <= _LONGEST_KEPT else _prepare
+    prepare = _kept if max(x.shape[-1], n or 0, rows or 0) <= _LONG else _kept_long
     native = prepare(opened(backend, library.device), x.shape[-1], n, rows, inverse, real)
     taken, given, _ = native.shape
     for axis in range(-len(axes), 0):

@@ -1,0 +1,94 @@
+//! Rough times of a job on host data, by which `auto` chooses.
+//!
+//! The rates are those of the wide sweep on an H100 with 16 host threads; docs/performance.md has it. A GPU's own
+//! work is left out, since it is small beside the transfers wherever the choice is close.
+
+use tilewright_core::{
+    compare::{CompareShape, FieldShape, Pairs},
+    fft::FftShape,
+    raster::{Filter, Operation, RasterJob},
+    route::RouteShape,
+};
+
+/// Opening a GPU, with its kernels on disk.
+pub(crate) const START_SECONDS: f64 = 0.33;
+const CALL_SECONDS: f64 = 1e-4;
+const BYTES_PER_SECOND: f64 = 1e10;
+/// Work up to this long gains nothing from threads.
+const SERIAL_SECONDS: f64 = 3e-4;
+
+/// Why a job is not worth a GPU, or else the seconds that an open one would save.
+pub(crate) type Saving = Result<f64, String>;
+
+/// For `nanoseconds` of one thread, in at most `tasks` parts, against sending `words` to and fro.
+fn saving(nanoseconds: f64, tasks: f64, words: f64) -> Saving {
+    let (alone, threads) = (1e-9 * nanoseconds, tasks.clamp(1.0, rayon::current_num_threads() as f64));
+    let on_cpu = alone.min(SERIAL_SECONDS + alone / threads);
+    Some(on_cpu - CALL_SECONDS - 4.0 * words / BYTES_PER_SECOND)
+        .filter(|&seconds| seconds > 0.0)
+        .ok_or_else(|| "the CPU finishes this before a GPU has its input".into())
+}
+
+pub(crate) fn route(shape: &RouteShape) -> Saving {
+    let [rows, items, dim, top] =
+        [shape.rows, shape.dictionary.items, shape.dictionary.dim, shape.kept()].map(|n| n as f64);
+    // A few rows wait for the items to be read.
+    let scores = items * (0.028 * rows).max(0.5 * rows.min(1.0)) * dim + 1.2 * rows * items;
+    saving(scores + 200.0 * rows * top, f64::INFINITY, rows * (dim + 2.0 * top))
+}
+
+pub(crate) fn compare(shape: &CompareShape) -> Saving {
+    let (pairs, fields, least) =
+        (shape.pairs.count(), shape.fields.len() as f64, tilewright_core::BatchSizer::min_batch_for_gpu());
+    if pairs < least as u64 {
+        return Err(format!("fewer than {least} pairs are too few for a GPU"));
+    }
+    // Four letters fill a word. Texts of over 64 are compared one pair at a time, and not in SIMD lanes.
+    let letters = |field: &FieldShape| {
+        (4.0 * field.words as f64 / shape.records.max(1) as f64).min(field.longest as f64)
+    };
+    let each = |short: f64| {
+        let one = |letters: f64| letters * if letters > 64.0 { 4.0 } else { short };
+        shape.fields.iter().map(letters).map(one).sum::<f64>()
+    };
+    let (nanoseconds, words) = match shape.pairs {
+        Pairs::Streamed(_) => (50.0 * fields, 35.0 * fields + 8.0),
+        Pairs::Indexed(_) => (20.0 * fields + each(4.0), fields + 4.0),
+        Pairs::All { histogram, .. } => (4.0 + each(if histogram { 0.4 } else { 0.1 }), 0.0),
+    };
+    saving(pairs as f64 * nanoseconds, f64::INFINITY, pairs as f64 * words)
+}
+
+/// It depends on the whole job, so that all its bands go to one backend.
+pub(crate) fn raster(job: &RasterJob) -> Saving {
+    let [[rows, columns], [down, across], [made_rows, made_columns]] =
+        [job.size, job.window(), job.answer_size()].map(|size| size.map(|n| n as f64));
+    let operations = match &job.operation {
+        Operation::Terrain(terrain) => 20.0 * terrain.measures.len() as f64,
+        Operation::Resample(..) => 20.0 * down * across,
+        Operation::Filter(Filter::Convolve(_), _) => down * across,
+        Operation::Filter(Filter::Median(_), _) => 24.0 * down * across,
+        Operation::Filter(..) => 2.0 * (down + across),
+    };
+    // The CPU computes at least 64 columns.
+    let nanoseconds = made_rows * made_columns.max(64.0) * (3.0 + 0.08 * operations);
+    saving(nanoseconds, f64::INFINITY, rows * columns + made_rows * made_columns * job.layers() as f64)
+}
+
+pub(crate) fn reduce() -> Saving {
+    Err("the CPU reads host cells as fast as it could send them to a GPU".into())
+}
+
+/// The `shape` must be valid.
+pub(crate) fn fft(shape: &FftShape, batch: usize) -> Saving {
+    let (mut nanoseconds, mut tasks) = (0.0, f64::INFINITY);
+    for sweep in shape.smooth_sweeps() {
+        let lines: f64 =
+            [batch, sweep.rows, sweep.framing.frames, sweep.columns].map(|n| n as f64).iter().product();
+        let (length, times) = (sweep.length as f64, if sweep.is_twice() { 2.0 } else { 1.0 });
+        // A long line leaves the cache, and no line is shared between threads.
+        nanoseconds += lines * times * length * length.log2() * if length > 1e5 { 0.6 } else { 0.2 };
+        tasks = tasks.min(lines);
+    }
+    saving(nanoseconds, tasks, batch as f64 * shape.words().iter().sum::<usize>() as f64)
+}
