@@ -3,16 +3,23 @@
 import re
 from pathlib import Path
 
-import pytest
-
-MANUAL = Path(__file__).parents[3] / "docs" / "python.md"
+ROOT = Path(__file__).parents[3]
 
 
-@pytest.mark.filterwarnings("ignore:the model is a guess")
-def test_every_example_runs():
-    examples = re.findall(r"^```python\n(.*?)^```", MANUAL.read_text(encoding="utf-8"), re.S | re.M)
-    for job in ("route", "link", "compare", "encode", "raster", "stats", "fft"):
-        assert any(f"tw.{job}(" in example for example in examples), job
+def run(page):
+    """Returns the code of the page's examples, and the names that they left."""
+    examples = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(encoding="utf-8"), re.S | re.M)
     names = {}
     for example in examples:
-        exec(compile(example, str(MANUAL), "exec"), names)
+        exec(compile(example, page, "exec"), names)
+    return "".join(examples), names
+
+
+def test_the_manual_has_an_example_of_each_job():
+    code, _ = run("docs/python.md")
+    for job in ("route", "link", "compare", "encode", "raster", "stats", "fft"):
+        assert f"tw.{job}(" in code
+
+
+def test_the_example_of_the_readme_runs():
+    assert run("README.md")[1]["indices"].shape == (100, 10)

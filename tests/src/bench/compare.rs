@@ -1,4 +1,4 @@
-//! Times the three ways of giving pairs, beside RapidFuzz, the upload path and Splink.
+//! Times the ways of giving pairs, beside RapidFuzz, the upload path and Splink.
 
 use super::{Contestant, link, median_ms, print_kernels};
 use crate::{

@@ -1,4 +1,4 @@
-//! Conformance of compare: how a case is run and judged. Each goes through all three ways of
+//! Conformance of compare: how a case is run and judged. Each goes through all the ways of
 //! giving pairs.
 
 pub mod agreement;

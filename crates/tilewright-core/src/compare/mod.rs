@@ -1,6 +1,6 @@
 //! compare: for a pair of records, a level for each field, then the Fellegi-Sunter weight.
 //!
-//! Pairs come in three ways: streamed in a [`PairBatch`] or as [`PairedRows`], as indices into [`Records`], or as
+//! Pairs come streamed in a [`PairBatch`] or as [`PairedRows`], as indices into [`Records`], or as
 //! [`AllPairs`] of those records. Levels and weights are decided in integers, so every backend
 //! gives the same ones.
 
