@@ -41,16 +41,27 @@ thread_local! {
 /// thread, what share of the work is done. It never falls. Once it breaks, they end in [`Error::Interrupted`].
 ///
 /// It is called often, so it should be quick. A GPU is held meanwhile, so it must not call on one.
+/// One of rayon's threads may take up another job while it waits, and that is then watched too.
 pub fn watched<T>(watcher: impl FnMut(f64) -> ControlFlow<()> + 'static, work: impl FnOnce() -> T) -> T {
+    under(
+        Some(Watch { watcher: Box::new(watcher), staged: false, part: 0.0..1.0, done: 0.0, stopped: false }),
+        work,
+    )
+}
+
+/// Runs `work` out of the sight of this thread's watcher.
+pub fn unwatched<T>(work: impl FnOnce() -> T) -> T {
+    under(None, work)
+}
+
+fn under<T>(watch: Option<Watch>, work: impl FnOnce() -> T) -> T {
     struct Restore(Option<Watch>);
     impl Drop for Restore {
         fn drop(&mut self) {
             WATCH.set(self.0.take());
         }
     }
-    let watch =
-        Watch { watcher: Box::new(watcher), staged: false, part: 0.0..1.0, done: 0.0, stopped: false };
-    let _restore = Restore(WATCH.replace(Some(watch)));
+    let _restore = Restore(WATCH.replace(watch));
     work()
 }
 

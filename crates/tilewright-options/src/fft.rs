@@ -70,11 +70,12 @@ pub struct Window {
 impl Window {
     /// The window with this `name`, or Hann's.
     pub fn named(name: Option<&str>) -> Result<Self> {
-        let cosine = match name.unwrap_or("hann").to_ascii_lowercase().as_str() {
+        let name = name.unwrap_or("hann");
+        let cosine = match name.to_ascii_lowercase().as_str() {
             "hann" => 0.5,
             "hamming" => 0.46,
             "boxcar" => 0.0,
-            name => bail!("there is no window {name:?}; give hann, hamming, boxcar or an array"),
+            _ => bail!("there is no window {name:?}; give hann, hamming, boxcar or an array"),
         };
         Ok(Self { cosine })
     }

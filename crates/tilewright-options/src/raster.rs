@@ -338,6 +338,9 @@ impl Options {
             _ => bail!("resample needs --size, --factor or --resolution"),
         };
         ensure!(!to.contains(&0), "the new size must be above 0");
+        let lone =
+            self.size.map_or_else(|| self.factor.is_some_and(|Pair([a, b])| a == b), |Pair([a, b])| a == b);
+        ensure!(!one_row || lone || to[0] == 1, "a 1-D array is resampled only along its length");
         let to = if one_row { [1, to[1]] } else { to };
         let methods = [Method::Nearest, Method::Bilinear, Method::Cubic, Method::Average];
         Ok(Operation::Resample(methods[self.method.unwrap_or(Kind::Nearest) as usize], to))

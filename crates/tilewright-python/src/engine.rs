@@ -119,6 +119,9 @@ pub fn devices(py: Python<'_>) -> PyResult<String> {
         let usable = if kind == BackendKind::Cpu { Ok(()) } else { FIRST.check() };
         match usable.and_then(|()| tilewright::devices(kind, &Options::default())) {
             Ok(found) => {
+                if found.iter().any(|(adapter, _)| adapter.hardware) {
+                    FIRST.0.get_or_init(|| (std::process::id(), kind));
+                }
                 let found = found.into_iter().enumerate();
                 found
                     .map(|(number, (adapter, limits))| {

@@ -69,6 +69,7 @@ impl Engine {
 
     /// The plan of a route over host rows, with the backend that would run it and the reasons for that choice.
     pub fn explain_route(&self, shape: &RouteShape) -> Result<(RoutePlan, Adapter, Vec<String>)> {
+        shape.validate()?;
         self.explain(self.keeps(cost::route(shape), false), |backend| backend.plan_route(shape))
     }
 

@@ -26,6 +26,12 @@ struct State<M> {
     shortage: Option<Shortage>,
 }
 
+impl<M> State<M> {
+    fn available(&self, budget: u64) -> u64 {
+        self.shortage.map_or(budget, |shortage| shortage.budget).saturating_sub(self.held)
+    }
+}
+
 struct Idle<M> {
     memory: M,
     bytes: u64,
@@ -66,8 +72,7 @@ impl<M> Ledger<M> {
 
     /// The part of the budget that nothing holds.
     pub fn available(&self) -> u64 {
-        let state = self.state();
-        state.shortage.map_or(self.budget, |shortage| shortage.budget).saturating_sub(state.held)
+        self.state().available(self.budget)
     }
 
     /// The smaller budget that holds since the device ran out, if it has.
@@ -105,15 +110,15 @@ impl<M> Ledger<M> {
     ) -> Result<Vec<Block<M>>> {
         let total = sizes.iter().fold(0, |sum: u64, &bytes| sum.saturating_add(bytes));
         Limit::Memory.check("this allocation", total, self.available())?;
-        let (mut idle, call) = {
+        let (mut idle, call, room) = {
             let mut state = self.state();
-            (std::mem::take(&mut state.idle), state.call)
+            (std::mem::take(&mut state.idle), state.call, state.available(self.budget).saturating_sub(total))
         };
         let mut reuse =
             |&bytes: &u64| Some(idle.remove(idle.iter().rposition(|idle| idle.bytes == bytes)?).memory);
         let reused: Vec<_> = sizes.iter().map(&mut reuse).collect();
         idle.retain(|idle| reusable && (1..=IDLE_CALLS).contains(&(call - idle.call)));
-        drop(trim(&mut idle, self.available().saturating_sub(total)));
+        drop(trim(&mut idle, room));
         let mut memories = Vec::new();
         for (&bytes, reused) in sizes.iter().zip(reused) {
             let mut memory = match reused {
