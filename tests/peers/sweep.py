@@ -133,6 +133,9 @@ def main() -> None:
         assert peer
         np.save("peer-out", peer(*map(np.load, sorted(Path().glob("[0-9].npy"))))())
         return
+    if not arguments.command:
+        # Planning a huge job opens the GPU of `auto`, so that every side is timed warm.
+        load("tilewright").plan("route", rows=10**6, items=10**6, dim=128, top=1)
     for number, case in enumerate(drawn):
         name = f"{case.job}: {case.name}"
         if arguments.only in name and (case.command or not arguments.command):
