@@ -6,6 +6,13 @@ from typing import Any, ClassVar, Self, TypeAlias, final
 
 from numpy.typing import NDArray
 
+__all__ = [
+    "ALIGNMENT", "VERSION", "Comparer", "DeviceError", "DeviceLostError", "Encoder", "Engine", "Error",
+    "Linker", "Ran", "RasterJob", "RefusedError", "Router", "Transformer", "UnavailableError", "block_of",
+    "compare_rows", "devices", "figures", "merge_routes", "merge_stats", "offer_toolkit", "plan", "same_name",
+    "span", "stats", "toolkit",
+]  # fmt: skip
+
 _Flat: TypeAlias = Any
 _Host: TypeAlias = NDArray[Any]
 _Table: TypeAlias = list[Any]

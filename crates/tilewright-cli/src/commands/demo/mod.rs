@@ -10,7 +10,7 @@ use super::{Printed, joined};
 use crate::settings::Settings;
 use anyhow::Result;
 use serde_json::{Value, json};
-use tilewright::{Engine, Error, Report};
+use tilewright::{Backend, Engine, Error, Report};
 
 /// Runs a job on an input whose answer is known, and fails if it gets another.
 type Demo = fn(&Engine) -> Result<Printed>;
@@ -26,6 +26,8 @@ pub const JOBS: [(&str, Demo); 6] = [
 
 pub fn run(settings: &Settings) -> Result<Printed> {
     let engine = settings.engine()?;
+    // This opens the GPU, which `auto` would not do for so little.
+    engine.adapter();
     let jobs: Vec<_> =
         JOBS.into_iter().map(|(name, run)| Ok((name, run(&engine)?))).collect::<Result<_>>()?;
     let adapter = ["backend", "hardware", "adapter"]
