@@ -11,7 +11,6 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from safetensors import safe_open
 
@@ -29,13 +28,19 @@ def fit_circle(t: NDArray[np.float64], points: NDArray[np.float32]) -> NDArray[n
     return np.asarray(np.linalg.lstsq(basis, points)[0], np.float32)
 
 
+def download() -> str:
+    from huggingface_hub import hf_hub_download
+
+    return str(hf_hub_download("openai-community/gpt2", "model.safetensors"))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, help="GPT-2's model.safetensors; downloaded if not given")
     parser.add_argument("--command", default="tilewright")
     parser.add_argument("--plot", type=Path, default=Path("positions.png"))
     arguments = parser.parse_args()
-    model = arguments.model or hf_hub_download("openai-community/gpt2", "model.safetensors")
+    model = arguments.model or download()
     with safe_open(model, "numpy") as tensors:
         embeddings = tensors.get_tensor(TENSOR)
     positions = np.arange(len(embeddings))

@@ -31,13 +31,15 @@ enum Task {
     Soundness(Passed),
     /// Times each job beside its peers, with the answers checked
     Bench(Passed),
+    /// Packages the crates, and installs the last commit with cargo and pip outside the checkout
+    Installs(Passed),
     /// Builds the Python package's wheel
     Wheel,
     /// Packs what a GPU host with no Rust needs to run conformance and bench
     Bundle(bundle::Arguments),
 }
 
-/// Arguments for `tilewright-check`, which explains them itself.
+/// Arguments for `tilewright-check` or pytest, which explain them themselves.
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 struct Passed {
@@ -90,6 +92,7 @@ fn main() -> Result<()> {
         Task::Agreement(passed) => project.pass_on("agreement", &passed),
         Task::Soundness(passed) => project.pass_on("soundness", &passed),
         Task::Bench(passed) => project.pass_on("bench", &passed),
+        Task::Installs(passed) => test::installs(&project, &passed.arguments),
         Task::Wheel => wheel::build(&project).map(drop),
         Task::Bundle(arguments) => bundle::run(&project, &arguments),
     }

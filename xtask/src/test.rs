@@ -44,3 +44,13 @@ pub fn run(project: &Project, install: bool) -> Result<()> {
     let profiles = PROFILES.into_iter().flat_map(|profile| ["--profile", profile]);
     Ok(project.check("conformance").args(backends).args(profiles).args(["--threads", "2"]).run()?)
 }
+
+/// Each install is a build of its own, so they are not among the checks of [`run`].
+pub fn installs(project: &Project, arguments: &[String]) -> Result<()> {
+    let (sh, python) = (&project.sh, tools::python(project)?);
+    project.build()?;
+    Ok(cmd!(sh, "{python} -m pytest tests/installs {arguments...}")
+        .env("CARGO_TARGET_DIR", project.target.join("installs"))
+        .env("NODEVICE_SELECT", "1")
+        .run()?)
+}

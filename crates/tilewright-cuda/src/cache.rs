@@ -4,7 +4,10 @@
 //! changed kernel never finds an old one. Entries appear whole and carry a checksum. The cache is
 //! only ever a saving: if it cannot be read or written, the kernel is compiled.
 
-use crate::compile::{Machine, fingerprint};
+use crate::{
+    Toolkit,
+    compile::{Machine, define, fingerprint},
+};
 use std::{io::Write, path::PathBuf};
 use tilewright_core::{Kernel, Result};
 use xxhash_rust::xxh3::xxh3_128;
@@ -15,12 +18,16 @@ use xxhash_rust::xxh3::xxh3_128;
 pub fn compile_cached(kernel: &Kernel, architecture: u32) -> Result<Machine> {
     let folder = std::env::var_os("TILEWRIGHT_CACHE").map(PathBuf::from);
     let folder = folder.or_else(|| Some(dirs::cache_dir()?.join("tilewright")));
-    let name = format!("{}-{:032x}", kernel.name(), fingerprint(kernel, architecture)?);
-    let path = folder.map(|folder| folder.join(name));
+    let hash = fingerprint(kernel, define(kernel)?, architecture, Toolkit::get()?.version);
+    let path = folder.map(|folder| folder.join(format!("{}-{hash:032x}", kernel.name())));
+    read_or_build(path, || Ok(crate::compile(kernel, architecture)?.machine))
+}
+
+fn read_or_build(path: Option<PathBuf>, build: impl FnOnce() -> Result<Machine>) -> Result<Machine> {
     if let Some(machine) = path.as_ref().and_then(|path| decode(&std::fs::read(path).ok()?)) {
         return Ok(machine);
     }
-    let machine = crate::compile(kernel, architecture)?.machine;
+    let machine = build()?;
     path.and_then(|path| {
         let folder = path.parent()?;
         std::fs::create_dir_all(folder).ok()?;
@@ -46,6 +53,77 @@ fn decode(bytes: &[u8]) -> Option<Machine> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use cubecl::prelude::*;
+    use std::collections::HashSet;
+    use tilewright_core::Device;
+
+    fn machine() -> Machine {
+        Machine { cubin: (0..=255).cycle().take(1 << 16).collect(), shared_bytes: 4096 }
+    }
+
+    #[test]
+    fn an_entry_is_built_once_and_read_whole_by_those_who_race_for_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let get = |entry: usize, build: fn() -> Result<Machine>| {
+            assert_eq!(
+                read_or_build(Some(folder.path().join(format!("new/{entry}"))), build).unwrap(),
+                machine()
+            );
+        };
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    for entry in 0..50 {
+                        get(entry, || Ok(machine()));
+                        get(entry, || panic!("it was built again"));
+                    }
+                });
+            }
+        });
+        assert_eq!(folder.path().join("new").read_dir().unwrap().count(), 50);
+    }
+
+    #[test]
+    fn a_damaged_entry_is_replaced_and_a_useless_folder_is_passed_over() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for path in [file.path().join("under a file"), file.path().into()] {
+            assert_eq!(read_or_build(Some(path), || Ok(machine())).unwrap(), machine());
+        }
+        assert_eq!(decode(&std::fs::read(file.path()).unwrap()), Some(machine()));
+    }
+
+    #[cube]
+    fn edited(#[comptime] edit: usize) {
+        let mut cells = SharedMemory::<f32>::new(comptime!(8 + usize::from(edit == 1)));
+        let table = Array::<u32>::from_data(comptime!([1u32, 2 + u32::from(edit == 2)]));
+        for at in 0..UNIT_POS as usize + comptime!(usize::from(edit == 3)) {
+            if table[at] > 1 {
+                cells[at] *= f32::reinterpret(comptime!(1.5f32.to_bits() + u32::from(edit == 4)));
+                if comptime!(edit == 5) {
+                    sync_cube();
+                }
+            } else if comptime!(edit == 6) {
+                cells[at] -= 1.0;
+            } else {
+                cells[at] += 1.0;
+            }
+        }
+    }
+
+    #[test]
+    fn any_change_names_another_entry() {
+        let kernels = crate::catalogue(&Device::profile("nvidia-h100-cuda").unwrap());
+        let name = |kernel, edit, architecture, nvrtc| {
+            let mut builder = KernelBuilder::default();
+            AddressType::U32.register(&mut builder.scope);
+            edited::expand(&mut builder.scope, edit);
+            fingerprint(&kernels[kernel], builder.build(KernelSettings::default()), architecture, nvrtc)
+        };
+        assert_eq!(name(0, 0, 90, (13, 0)), name(0, 0, 90, (13, 0)));
+        let others = [name(1, 0, 90, (13, 0)), name(0, 0, 80, (13, 0)), name(0, 0, 90, (13, 1))];
+        let names = HashSet::<_>::from_iter((0..7).map(|edit| name(0, edit, 90, (13, 0))).chain(others));
+        assert_eq!(names.len(), 10);
+    }
 
     #[test]
     fn only_an_intact_entry_is_read() {

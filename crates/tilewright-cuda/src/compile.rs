@@ -77,13 +77,17 @@ pub fn compile(kernel: &Kernel, architecture: u32) -> Result<Compiled> {
 
 /// A hash of everything that [`compile`] builds from. The source would not do: CubeCL lays it out
 /// differently on each run.
-pub(crate) fn fingerprint(kernel: &Kernel, architecture: u32) -> Result<u128> {
-    let KernelDefinition { buffers, scalars, body, .. } = define(kernel)?;
+pub(crate) fn fingerprint(
+    kernel: &Kernel,
+    definition: KernelDefinition,
+    architecture: u32,
+    nvrtc: (i32, i32),
+) -> u128 {
+    let KernelDefinition { buffers, scalars, body, .. } = definition;
     let (mut hasher, patches) = (Xxh3::new(), (BULK_COPY_OVERLOAD, COUNTED_COMMIT));
     (kernel, body, format!("{buffers:?} {scalars:?}")).hash(&mut hasher);
-    (env!("CARGO_PKG_VERSION"), Toolkit::get()?.version, nvrtc_options(architecture), patches)
-        .hash(&mut hasher);
-    Ok(hasher.digest128())
+    (env!("CARGO_PKG_VERSION"), nvrtc, nvrtc_options(architecture), patches).hash(&mut hasher);
+    hasher.digest128()
 }
 
 fn nvrtc_options(architecture: u32) -> [String; 3] {
@@ -95,7 +99,7 @@ fn nvrtc_options(architecture: u32) -> [String; 3] {
     ]
 }
 
-fn define(kernel: &Kernel) -> Result<KernelDefinition> {
+pub(crate) fn define(kernel: &Kernel) -> Result<KernelDefinition> {
     let definition = crate::route::define(kernel).or_else(|| tilewright_kernels::define(kernel));
     definition.ok_or_else(|| failed(format!("CUDA has no kernel {kernel}")))
 }

@@ -5,6 +5,8 @@ import json
 import os
 import pickle
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -221,3 +223,16 @@ def test_ctrl_c_stops_a_job_on_the_device():
         router(x, 1)
     assert 0 < seen[-1] < 1
     assert router(x[:3], 1).indices[:, 0].tolist() == [0, 1, 2]
+
+
+def test_a_second_process_compiles_nothing(tmp_path):
+    """A compilation always writes its entry anew."""
+
+    def entries():
+        code = "import tilewright as tw; assert tw.fft([1, 0, 0], backend='cuda').tolist() == [1, 1, 1]"
+        environment = os.environ | {"TILEWRIGHT_CACHE": str(tmp_path)}
+        subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+        return {entry.name: (entry.stat().st_ino, entry.stat().st_mtime_ns) for entry in tmp_path.iterdir()}
+
+    first = entries()
+    assert first and entries() == first

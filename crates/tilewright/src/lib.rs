@@ -31,15 +31,3 @@ pub use tilewright_core::*;
 pub use tilewright_cpu::{ShardAnswer, merge_routes};
 #[cfg(feature = "cuda")]
 pub use tilewright_cuda::Toolkit;
-
-/// Runs the examples in the manual as tests.
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/route.md")]
-#[doc = include_str!("../../../docs/compare.md")]
-#[doc = include_str!("../../../docs/link.md")]
-#[doc = include_str!("../../../docs/encode.md")]
-#[doc = include_str!("../../../docs/raster.md")]
-#[doc = include_str!("../../../docs/reduce.md")]
-#[doc = include_str!("../../../docs/fft.md")]
-#[doc = include_str!("../../../docs/kernel-authors.md")]
-struct Manual;

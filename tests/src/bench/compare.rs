@@ -1,6 +1,6 @@
 //! Times the ways of giving pairs, beside RapidFuzz, the upload path and Splink.
 
-use super::{Contestant, link, median_ms, print_kernels};
+use super::{Chart, Contestant, Job, link, median_ms, print_kernels};
 use crate::{
     compare::{
         people::{People, words},
@@ -54,11 +54,12 @@ struct Bench<'a> {
     /// Whether the inputs are sized for a GPU.
     large: bool,
     figures: Vec<Value>,
+    chart: &'a mut Chart,
 }
 
-pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<Value> {
+pub fn run(contestants: &[Contestant], arguments: &super::Arguments, chart: &mut Chart) -> Result<Value> {
     let large = contestants.iter().all(|contestant| contestant.engine.adapter().hardware);
-    let mut bench = Bench { contestants, arguments, large, figures: Vec::new() };
+    let mut bench = Bench { contestants, arguments, large, figures: Vec::new(), chart };
     let people = People::new(if large { 1_000_000 } else { 100_000 }, 1);
     let problem = Problem::new(People::fields(), people.columns.clone(), None);
     let parts = &arguments.compare.part;
@@ -150,6 +151,9 @@ impl Bench<'_> {
                 let what = format!("{measure} to {c}, {} to {} letters", lengths.start(), lengths.end());
                 let ms = median_ms(|| engine.compare_all(&encode()?, &AllPairs::histogram()))?;
                 self.note(&what, engine, answer.compared, ms, rival);
+                if let Some((_, theirs)) = rival {
+                    self.chart.add(Job::Compare, engine, &what, ms, ("RapidFuzz", theirs));
+                }
                 let ms = median_ms(|| engine.compare_all(&records, &AllPairs::histogram()))?;
                 self.note(&format!("{what}, once encoded"), engine, answer.compared, ms, rival);
                 if self.arguments.kernels {

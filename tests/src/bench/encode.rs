@@ -1,6 +1,6 @@
 //! Times encode beside a batched Newton solve in PyTorch, and runs a billion rows.
 
-use super::{Contestant, median_ms, print_kernels};
+use super::{Chart, Contestant, Job, median_ms, print_kernels};
 use crate::{
     encode::{
         audit::audit,
@@ -82,7 +82,12 @@ fn torch(problem: &Problem, gpu: bool, arguments: &super::Arguments) -> Result<(
     Ok((figures, peer.read("residual")?))
 }
 
-fn time(shape: &Shape, contestants: &[Contestant], arguments: &super::Arguments) -> Result<Value> {
+fn time(
+    shape: &Shape,
+    contestants: &[Contestant],
+    arguments: &super::Arguments,
+    chart: &mut Chart,
+) -> Result<Value> {
     let gpu = contestants.iter().any(|contestant| contestant.engine.adapter().hardware);
     let problem = shape.problem(gpu);
     let (atoms, rows) = (problem.atoms()?, problem.rows.len() / shape.width);
@@ -121,6 +126,7 @@ fn time(shape: &Shape, contestants: &[Contestant], arguments: &super::Arguments)
             let same = 100.0 * apart.iter().filter(|&&apart| apart < 0.01).count() as f64 / rows as f64;
             let bandwidth = 100.0 * (4 * problem.rows.len()) as f64 / ms / 1e6 / torch.copy_gbps;
             print!(" {bandwidth:>7.1}% {:>9.2} {same:>8.2}% {:>6.1}×", rate(torch.ms), torch.ms / ms);
+            chart.add(Job::Encode, engine, &shape.name(), ms, ("PyTorch", torch.ms));
         }
         println!();
         figures[backend.to_string()] =
@@ -163,11 +169,12 @@ fn billion(contestant: &Contestant) -> Result<Value> {
     )
 }
 
-pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<Value> {
+pub fn run(contestants: &[Contestant], arguments: &super::Arguments, chart: &mut Chart) -> Result<Value> {
     let wanted = |name: &str| arguments.encode.encode_only.iter().any(|text| name.contains(text));
     println!("{:<44}  resident from host    in f32  of copy     torch  as near   ratio", "encode, M rows/s");
     let shapes = Shape::all().into_iter().filter(|shape| wanted(&shape.name()));
-    let mut figures = shapes.map(|shape| time(&shape, contestants, arguments)).collect::<Result<Vec<_>>>()?;
+    let mut figures =
+        shapes.map(|shape| time(&shape, contestants, arguments, chart)).collect::<Result<Vec<_>>>()?;
     for contestant in
         contestants.iter().filter(|contestant| contestant.engine.adapter().hardware && wanted("billion"))
     {

@@ -1,6 +1,6 @@
 //! Times fft beside cuFFT on a GPU, or beside SciPy on the CPU.
 
-use super::{Contestant, median_ms, print_kernels};
+use super::{Chart, Contestant, Job, median_ms, print_kernels};
 use crate::{data::normal, fft::verify, peer::Peer};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
@@ -60,7 +60,7 @@ fn peer_shape(job: &FftJob, batch: usize) -> Vec<usize> {
     }
 }
 
-pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<Value> {
+pub fn run(contestants: &[Contestant], arguments: &super::Arguments, chart: &mut Chart) -> Result<Value> {
     let (_, device) = arguments.raster.scene(contestants);
     let points = arguments.fft.points.unwrap_or(if device == "cuda" { 1 << 26 } else { 1 << 23 });
     let mut jobs = jobs(points);
@@ -89,7 +89,16 @@ pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<V
             drop(first);
             let ms = median_ms(|| prepared.words_resident(&buffer))?;
             print!("{name:<20} {backend:<5} {ms:>8.3} {error:>8.1e} {kernels:>8} {compiling:>9.2}");
-            peers.get(name).inspect(|&peer| print!(" {peer:>8.3} {:>8.2}×", ms / peer));
+            if let Some(&peer) = peers.get(name) {
+                print!(" {peer:>8.3} {:>8.2}×", ms / peer);
+                chart.add(
+                    Job::Fft,
+                    engine,
+                    name,
+                    ms,
+                    (if device == "cuda" { "cuFFT" } else { "SciPy" }, peer),
+                );
+            }
             println!();
             figures[&backend][name] = json!(ms);
             if arguments.kernels {

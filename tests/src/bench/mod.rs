@@ -1,5 +1,6 @@
 //! Times each job beside its peers, on the same inputs in one run, and checks every answer.
 
+mod chart;
 mod compare;
 mod encode;
 mod fft;
@@ -10,6 +11,7 @@ mod route;
 
 use crate::conformance::{Job, Named, Target};
 use anyhow::{Context, Result};
+use chart::Chart;
 use clap::ValueEnum;
 use std::{path::PathBuf, time::Instant};
 use tilewright::{Backend, BackendKind, Engine, Options, Report};
@@ -35,6 +37,9 @@ pub struct Arguments {
     /// Writes every figure to this file
     #[arg(long)]
     json: Option<PathBuf>,
+    /// Draws the speed over each peer as SVG. The JSON of the same name keeps the cases of earlier runs
+    #[arg(long, value_name = "FILE.svg")]
+    chart: Option<PathBuf>,
     #[command(flatten)]
     route: route::Arguments,
     #[command(flatten)]
@@ -102,21 +107,24 @@ fn print_kernels(report: &Report) {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let contestants = contestants(&arguments.backend)?;
     contestants.iter().for_each(|contestant| println!("{}", contestant.engine.adapter()));
-    let mut figures = serde_json::Map::new();
+    let (mut figures, mut chart) = (serde_json::Map::new(), Chart::default());
     for &job in if arguments.job.is_empty() { Job::value_variants() } else { &arguments.job } {
-        let timed = match job {
-            Job::Route => route::run(&contestants, arguments)?,
-            Job::Compare => compare::run(&contestants, arguments)?,
-            Job::Encode => encode::run(&contestants, arguments)?,
-            Job::Raster => raster::run(&contestants, arguments)?,
-            Job::Reduce => reduce::run(&contestants, arguments)?,
-            Job::Fft => fft::run(&contestants, arguments)?,
+        let run = match job {
+            Job::Route => route::run,
+            Job::Compare => compare::run,
+            Job::Encode => encode::run,
+            Job::Raster => raster::run,
+            Job::Reduce => reduce::run,
+            Job::Fft => fft::run,
         };
-        figures.insert(job.name().into(), timed);
+        figures.insert(job.name().into(), run(&contestants, arguments, &mut chart)?);
     }
     if let Some(path) = &arguments.json {
         std::fs::write(path, serde_json::to_string_pretty(&figures)?)
             .with_context(|| path.display().to_string())?;
     }
-    Ok(())
+    arguments
+        .chart
+        .as_ref()
+        .map_or(Ok(()), |path| chart.save(path).with_context(|| path.display().to_string()))
 }

@@ -1,6 +1,6 @@
 //! Times raster beside CuPy on a GPU, or beside SciPy on the CPU.
 
-use super::{Contestant, median_ms, print_kernels};
+use super::{Chart, Contestant, Job, median_ms, print_kernels};
 use crate::{
     data::normal,
     peer::Peer,
@@ -73,7 +73,7 @@ fn files(arguments: &super::Arguments) -> Result<Value> {
     Ok(json!(rows))
 }
 
-pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<Value> {
+pub fn run(contestants: &[Contestant], arguments: &super::Arguments, chart: &mut Chart) -> Result<Value> {
     let (side, device) = arguments.raster.scene(contestants);
     let mut operations = operations(side)?;
     let wanted = |name: &str| arguments.raster.raster_only.iter().any(|text| name.contains(text));
@@ -105,7 +105,16 @@ pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<V
             print!("{name:<24} {backend:<5} {ms:>8.3}");
             let copies = (cells.len() + answer.len()) as f64 / (2 * cells.len()) as f64;
             peers.get("copy").inspect(|&copy| print!(" {:>7.1}%", 100.0 * copies * copy / ms));
-            peers.get(name).inspect(|&peer| print!(" {peer:>8.2} {:>6.1}×", peer / ms));
+            if let Some(&peer) = peers.get(name) {
+                print!(" {peer:>8.2} {:>6.1}×", peer / ms);
+                chart.add(
+                    Job::Raster,
+                    engine,
+                    name,
+                    ms,
+                    (if device == "cuda" { "CuPy" } else { "SciPy" }, peer),
+                );
+            }
             println!();
             figures[&backend][name] = json!(ms);
             if arguments.kernels {

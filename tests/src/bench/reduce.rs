@@ -1,6 +1,6 @@
 //! Times reduce beside CUB's sum and PyTorch's histogram on a GPU, or beside NumPy on the CPU.
 
-use super::{Contestant, median_ms, print_kernels};
+use super::{Chart, Contestant, Job, median_ms, print_kernels};
 use crate::{
     data::normal,
     peer::Peer,
@@ -15,7 +15,7 @@ use tilewright::{
     reduce::{Bins, Reduction},
 };
 
-pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<Value> {
+pub fn run(contestants: &[Contestant], arguments: &super::Arguments, chart: &mut Chart) -> Result<Value> {
     let (side, device) = arguments.raster.scene(contestants);
     let peer =
         || Peer::grids(&arguments.python)?.run(&[device, &side.to_string(), "sum", "stats", "histogram"]);
@@ -31,6 +31,15 @@ pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<V
             let rivals = rivals.iter().filter_map(|&rival| Some(format!("{rival} {:.3}", peers.get(rival)?)));
             println!("{name:<24} {backend:<5} {ms:>8.3}  {}", Vec::from_iter(rivals).join(", "));
             figures[&backend][name] = json!(ms);
+            if let Some(&peer) = peers.get(name) {
+                chart.add(
+                    Job::Reduce,
+                    engine,
+                    name,
+                    ms,
+                    (if device == "cuda" { "PyTorch" } else { "NumPy" }, peer),
+                );
+            }
         };
         let along = |axis| Reduction { size: [side; 2], axis, nodata: Some(NODATA) };
         let (whole, resident) = (along(None), Cells::Device(&buffer));

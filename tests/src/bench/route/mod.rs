@@ -3,7 +3,7 @@
 mod peers;
 mod table;
 
-use super::{Contestant, median_ms, print_kernels};
+use super::{Chart, Contestant, Job, median_ms, print_kernels};
 use crate::{
     data::normal,
     route::reference::{Problem, same_bits},
@@ -76,6 +76,18 @@ struct ShapeResult {
     peers: Vec<peers::Timing>,
 }
 
+impl ShapeResult {
+    /// The least time of the peers on the processor of `backend` whose names start with `prefix`.
+    fn fastest(&self, backend: BackendKind, prefix: &str) -> Option<f64> {
+        let peers = self.peers.iter().filter(|peer| {
+            peer.on_gpu != (backend == BackendKind::Cpu)
+                && peer.name.starts_with(prefix)
+                && !peer.name.starts_with("ours")
+        });
+        peers.filter_map(|peer| peer.ms).min_by(f64::total_cmp)
+    }
+}
+
 #[derive(Serialize)]
 struct Upload {
     backend: BackendKind,
@@ -141,9 +153,15 @@ impl Contestant {
     }
 }
 
-fn time_shape(shape: Shape, contestants: &[Contestant], arguments: &super::Arguments) -> Result<ShapeResult> {
+fn time_shape(
+    shape: Shape,
+    contestants: &[Contestant],
+    arguments: &super::Arguments,
+    chart: &mut Chart,
+) -> Result<ShapeResult> {
     let [rows, items, dim, top] = shape;
-    println!("\n{rows} × {items} × {dim}, top {top}");
+    let name = format!("{rows} × {items} × {dim}, top {top}");
+    println!("\n{name}");
     let mut problem = Problem::new(normal(rows * dim, 1), normal(items * dim, 2), dim, top);
     let mut result = ShapeResult { shape, ours: Vec::new(), peers: Vec::new() };
     let mut first_answer = None;
@@ -156,6 +174,17 @@ fn time_shape(shape: Shape, contestants: &[Contestant], arguments: &super::Argum
         let on_cpu = |cpu: bool| result.ours.iter().any(|timing| (timing.backend == BackendKind::Cpu) == cpu);
         result.peers = peers::time(&arguments.python, &problem, &answer, on_cpu(false), on_cpu(true))?;
         result.peers.iter().for_each(table::print_peer);
+        for (Contestant { engine, .. }, ours) in contestants.iter().zip(&result.ours) {
+            // The CPU and wgpu have no tensor cores, so their peers are in f32.
+            let (peer, prefix) = match ours.backend {
+                BackendKind::Cuda => ("PyTorch's fastest type", "torch"),
+                BackendKind::Wgpu => ("PyTorch f32", "torch f32"),
+                BackendKind::Cpu => ("NumPy", "numpy"),
+            };
+            if let Some(theirs) = result.fastest(ours.backend, prefix) {
+                chart.add(Job::Route, engine, &name, ours.resident_ms, (peer, theirs));
+            }
+        }
     }
     let others = [(Rank::Dot, true), (Rank::Abs, false), (Rank::L2, false), (Rank::Block(4), false)];
     for (rank, bias) in
@@ -169,10 +198,16 @@ fn time_shape(shape: Shape, contestants: &[Contestant], arguments: &super::Argum
     Ok(result)
 }
 
-pub fn run(contestants: &[Contestant], arguments: &super::Arguments) -> Result<serde_json::Value> {
+pub fn run(
+    contestants: &[Contestant],
+    arguments: &super::Arguments,
+    chart: &mut Chart,
+) -> Result<serde_json::Value> {
     let shapes = if arguments.route.shape.is_empty() { &SHAPES[..] } else { &arguments.route.shape };
-    let results =
-        shapes.iter().map(|&shape| time_shape(shape, contestants, arguments)).collect::<Result<Vec<_>>>()?;
+    let results = shapes
+        .iter()
+        .map(|&shape| time_shape(shape, contestants, arguments, chart))
+        .collect::<Result<Vec<_>>>()?;
     let gpus = contestants
         .iter()
         .filter(|contestant| contestant.engine.adapter().hardware && arguments.route.shape.is_empty());

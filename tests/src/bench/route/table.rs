@@ -62,12 +62,7 @@ pub fn ratios(results: &[ShapeResult]) -> Vec<Ratio> {
         }
         for (label, prefix) in [("the fastest peer", ""), ("torch f32", "torch f32")] {
             add(format!("{backend} speed over {label}"), &|result| {
-                let peers = result.peers.iter().filter(|peer| {
-                    peer.on_gpu != (*backend == BackendKind::Cpu)
-                        && peer.name.starts_with(prefix)
-                        && !peer.name.starts_with("ours")
-                });
-                Some(peers.filter_map(|peer| peer.ms).min_by(f64::total_cmp)? / ours(result, "dot")?)
+                Some(result.fastest(*backend, prefix)? / ours(result, "dot")?)
             });
         }
     }
