@@ -56,20 +56,28 @@ impl<W: Word, const L: usize> Edits<W, L> {
 
     /// Takes the next symbol of the text. Returns the carry of the last lane.
     #[inline(always)]
-    pub fn advance(&mut self, masks: &[W; L], [rose, fell, swapped]: Carry, swaps: bool) -> Carry {
-        let mut carry = FIRST_CARRY;
+    pub fn advance(&mut self, masks: &[W; L], carry: Carry, swaps: bool) -> Carry {
+        let mut carries = carry.map(|carry| [W::bit(carry); L]);
+        self.advance_with(masks, &mut carries, swaps);
+        carries.map(|lanes| lanes[L - 1] != W::zero())
+    }
+
+    /// The same with a carry for each lane, which it replaces by that for the next word.
+    #[inline(always)]
+    pub fn advance_with(&mut self, masks: &[W; L], [rose, fell, swapped]: &mut [[W; L]; 3], swaps: bool) {
+        let top = |word: W| word >> (W::BITS - 1);
         for (lane, &mask) in masks.iter().enumerate() {
-            let (rises, falls, x) = (self.rises[lane], self.falls[lane], mask | W::bit(fell));
+            let (rises, falls, x) = (self.rises[lane], self.falls[lane], mask | fell[lane]);
             let starts = !self.level[lane] & mask;
-            let swap = if swaps { (starts << 1 | W::bit(swapped)) & self.matched[lane] } else { W::zero() };
+            let swap = if swaps { (starts << 1 | swapped[lane]) & self.matched[lane] } else { W::zero() };
             let level = ((x & rises).wrapping_add(&rises) ^ rises) | x | falls | swap;
             let (up, down) = (falls | !(level | rises), level & rises);
-            carry = [up, down, starts].map(|word| word >> (W::BITS - 1) != W::zero());
-            let (up, down) = (up << 1 | W::bit(rose), down << 1 | W::bit(fell));
+            let carry = (top(up), top(down), top(starts));
+            let (up, down) = (up << 1 | rose[lane], down << 1 | fell[lane]);
+            (rose[lane], fell[lane], swapped[lane]) = carry;
             (self.rises[lane], self.falls[lane]) = (down | !(level | up), up & level);
             (self.level[lane], self.matched[lane]) = (level, mask);
         }
-        carry
     }
 
     /// How far the distance changes over the `rows` of a lane.

@@ -3,6 +3,7 @@
 use super::{
     bits::{Edits, FIRST_CARRY, Word, count_misplaced, take_matches, window},
     judge::{Cell, Rule},
+    sieve::sift,
     texts::{Similarity, Texts},
 };
 use std::array::from_fn;
@@ -26,17 +27,21 @@ impl Cross<'_> {
         self.panels::<u16, 32>(1, &mut found);
         self.panels::<u32, 16>(17, &mut found);
         self.panels::<u64, 8>(33, &mut found);
-        let long_rights: Vec<_> =
-            (0..self.rights.len()).filter(|&at| self.text(self.rights[at]).len() > LONGEST).collect();
-        for (left, &code) in self.lefts.iter().enumerate() {
-            let mut judge = |right: usize| {
-                let (a, b) = (Cell::of(self.column, code), Cell::of(self.column, self.rights[right]));
-                let level = texts.judge(self.rule, a, b, false);
-                (level > 1).then(|| found(left, right, level));
-            };
-            match self.text(code).len() > LONGEST {
-                true => (0..self.rights.len()).for_each(judge),
-                false => long_rights.iter().for_each(|&right| judge(right)),
+        let [(long_lefts, short_lefts), (long_rights, mut rights)] = [self.lefts, self.rights].map(|codes| {
+            let texts = codes.iter().map(|&code| self.text(code)).enumerate().filter(|(_, text)| !text.is_empty());
+            texts.partition::<Vec<_>, _>(|(_, text)| text.len() > LONGEST)
+        });
+        rights.extend(&long_rights);
+        let mut judge = |left: usize, right: usize| {
+            let (a, b) = (Cell::of(self.column, self.lefts[left]), Cell::of(self.column, self.rights[right]));
+            let level = texts.judge(self.rule, a, b, false);
+            (level > 1).then(|| found(left, right, level));
+        };
+        for (lefts, rights) in [(long_lefts, rights), (short_lefts, long_rights)] {
+            match self.rule.field.measure() {
+                Measure::Levenshtein => sift(&lefts, rights, (self.column.alphabet(), false, self.rule.widest), &mut judge),
+                Measure::Osa => sift(&lefts, rights, (self.column.alphabet(), true, self.rule.widest), &mut judge),
+                _ => lefts.iter().for_each(|left| rights.iter().for_each(|right| judge(left.0, right.0))),
             }
         }
     }

@@ -7,6 +7,7 @@ pub mod given;
 mod judge;
 mod long;
 mod screen;
+mod sieve;
 mod texts;
 
 use crate::Cpu;
