@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the bundled checks on a GPU host: run.sh [conformance | endurance | agreement | soundness | sanitize | python | bench] [ARGUMENT]...
+# Runs the bundled checks on a GPU host: run.sh [conformance | endurance | agreement | soundness | sanitize | python | bench | sweep] [ARGUMENT]...
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 export TILEWRIGHT_CACHE="$here/cache"
@@ -7,7 +7,7 @@ check="$here/tilewright-check"
 task=${1:-all}
 [ $# -eq 0 ] || shift
 
-case $task in python | bench)
+case $task in python | bench | sweep)
     python3 -m pip install --quiet --upgrade --no-deps --target "$here/packages" "$here"/*.whl
     export PYTHONPATH="$here/packages${PYTHONPATH:+:$PYTHONPATH}"
     ;;
@@ -38,11 +38,14 @@ python)
 bench)
     "$check" bench --rankings "$@"
     ;;
+sweep)
+    python3 "$here/peers/sweep.py" --backend cpu cuda wgpu auto "$@"
+    ;;
 all)
     for each in conformance endurance agreement soundness sanitize python bench; do "$0" $each; done
     ;;
 *)
-    echo "usage: $0 [conformance | endurance | agreement | soundness | sanitize | python | bench] [ARGUMENT]..." >&2
+    echo "usage: $0 [conformance | endurance | agreement | soundness | sanitize | python | bench | sweep] [ARGUMENT]..." >&2
     exit 2
     ;;
 esac

@@ -188,7 +188,17 @@ def encode_case(family: str, dim: int, order: int, basis: int, rows: int, width:
         return partial(newton(rows, decoder), rows)
 
     name = f"{atoms} × {family} {dim}/{order}, {rows}×{width}"
-    return Case("encode", name, inputs, ours, on_cpu, newton, partial(close, within=0.05), prepared=True)
+    command = [
+        "encode",
+        "{0}",
+        "--decoder={1}",
+        f"--family={family}",
+        f"--dim={dim}",
+        f"--order={order}",
+        "-o",
+        "out.npz",
+    ]
+    return Case("encode", name, inputs, ours, on_cpu, newton, partial(close, within=0.05), command, True)
 
 
 def encode_cases(draw: Draw) -> Iterator[Case]:

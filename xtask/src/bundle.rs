@@ -27,6 +27,10 @@ pub fn run(project: &Project, arguments: &Arguments) -> Result<()> {
     sh.copy_file("xtask/run.sh", &folder)?;
     sh.copy_file(crate::wheel::build(project)?, &folder)?;
     sh.copy_file("crates/tilewright-python/tests/test_cuda.py", &folder)?;
+    let peers = sh.create_dir(folder.join("peers"))?;
+    for script in sh.read_dir("tests/peers")?.into_iter().filter(|path| path.is_file()) {
+        sh.copy_file(script, &peers)?;
+    }
     if let Some(architecture) = arguments.precompile {
         let precompile = project.check("precompile").arg(architecture.to_string()).args(PROFILES);
         precompile.env("TILEWRIGHT_CACHE", folder.join("cache")).run()?;

@@ -1,6 +1,6 @@
 //! What raster and reduce share: where a matrix's cells lie, and which of them are missing.
 
-use crate::{Buffer, Error, Result, route::Location};
+use crate::{Buffer, Error, Location, Result};
 
 /// Row-major f32 values, on the host or in a backend's memory.
 #[derive(Clone, Copy, Debug)]

@@ -16,8 +16,10 @@
 //!
 //! Authors of other kernels can use the pieces in [`fit`] alone.
 
+mod answer;
 mod backend;
 mod batch;
+mod buffer;
 mod cells;
 pub mod compare;
 mod device;
@@ -38,8 +40,10 @@ mod throughput;
 mod tuner;
 pub mod watch;
 
-pub use backend::{Backend, BackendKind, Buffer, CudaMemory, Options, Progress, Storage};
+pub use answer::Answer;
+pub use backend::{Backend, BackendKind, Options, Progress};
 pub use batch::BatchSizer;
+pub use buffer::{Buffer, CudaMemory, Location, Storage};
 pub use cells::{Cells, MAX_CELLS, Missing};
 pub use device::{Capabilities, Device, DeviceClass};
 pub use encode::{measure_device_encode_throughput, sae_certified_encode_batch};

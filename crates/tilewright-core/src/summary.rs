@@ -1,6 +1,6 @@
 //! The readable form that every job's plan shares.
 
-use crate::{Kernel, fit::Grid};
+use crate::{Device, Kernel, fit::Grid};
 use bytesize::ByteSize;
 use serde::Serialize;
 use std::fmt;
@@ -24,6 +24,35 @@ pub struct PlanSummary {
     pub peak_bytes: u64,
     /// The memory the plan was allowed.
     pub budget_bytes: u64,
+}
+
+impl PlanSummary {
+    /// Of a plan for the host.
+    pub(crate) fn new(
+        job: impl ToString,
+        variant: &'static str,
+        choices: Vec<Choice>,
+        allocations: impl IntoIterator<Item = Allocation>,
+        budget_bytes: u64,
+    ) -> Self {
+        let allocations = Vec::from_iter(allocations);
+        let (job, peak_bytes) = (job.to_string(), Allocation::sum(allocations.iter().copied()));
+        Self {
+            job,
+            device: "cpu".into(),
+            variant,
+            choices,
+            kernels: Vec::new(),
+            allocations,
+            peak_bytes,
+            budget_bytes,
+        }
+    }
+
+    /// The same for a plan that launches these `kernels` on a `device`.
+    pub(crate) fn on(self, device: &Device, kernels: Vec<KernelUse>) -> Self {
+        Self { device: device.name.clone(), kernels, ..self }
+    }
 }
 
 /// One decision of the planner.

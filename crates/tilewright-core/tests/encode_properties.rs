@@ -5,9 +5,8 @@ mod common;
 use common::{config, device, sized};
 use proptest::prelude::*;
 use tilewright_core::{
-    Error,
+    Error, Location,
     encode::{FamilyKind::*, *},
-    route::Location,
 };
 
 fn families() -> impl Iterator<Item = Family> {

@@ -5,9 +5,7 @@ mod common;
 use common::{config, device, sized};
 use proptest::prelude::*;
 use std::collections::HashSet;
-use tilewright_core::{
-    Device, Error, Kernel, Limit, Profile, Refusal, WorkgroupTuner, fft::*, route::Location,
-};
+use tilewright_core::{Device, Error, Kernel, Limit, Location, Profile, Refusal, WorkgroupTuner, fft::*};
 
 fn len(bits: u32) -> impl Strategy<Value = usize> {
     let smooth =

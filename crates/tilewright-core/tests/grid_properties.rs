@@ -4,7 +4,7 @@ mod common;
 
 use common::{config, device, sized};
 use proptest::prelude::*;
-use tilewright_core::{Device, Error, Kernel, Profile, raster::*, reduce::*, route::Location};
+use tilewright_core::{Device, Error, Kernel, Location, Profile, raster::*, reduce::*};
 
 fn size(bits: u32) -> impl Strategy<Value = [usize; 2]> {
     [sized(0, bits), sized(0, bits)].prop_map(|size| size.map(|side| side as usize))

@@ -25,7 +25,7 @@ pub use encode::Dictionary as HostEncoder;
 pub use route::merge::{ShardAnswer, merge_routes};
 pub use tilewright_core;
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc, time::Instant};
 use tilewright_core::{
     Adapter, Backend, BackendKind, Buffer, Cells, Device, Options, Progress, Report, Result, Storage,
     compare::{
@@ -62,9 +62,10 @@ impl Cpu {
         Self { adapter, budget: options.memory.unwrap_or(u64::MAX), simd, note }
     }
 
-    /// A report whose time is still to be set.
-    fn report(&self, variant: &'static str, peak_bytes: u64) -> Report {
+    /// The report of a call that has run since `start`.
+    fn report(&self, start: Instant, variant: &'static str, peak_bytes: u64) -> Report {
         Report {
+            seconds: start.elapsed().as_secs_f64(),
             peak_bytes,
             notes: self.note.iter().cloned().collect(),
             ..Report::new(self.adapter.clone(), variant)
@@ -147,8 +148,7 @@ impl Backend for Cpu {
     }
 
     fn raster_resident(&self, job: &RasterJob, cells: &Buffer<f32>) -> Result<Rastered<Buffer<f32>>> {
-        let Rastered { values, plan, report } = self.raster(job, HostWords::of(cells)?)?;
-        Ok(Rastered { values: HostWords::keep(values), plan, report })
+        Ok(self.raster(job, HostWords::of(cells)?)?.map(HostWords::keep))
     }
 
     fn plan_reduce(&self, job: &Reduction, bins: Option<usize>) -> Result<ReducePlan> {

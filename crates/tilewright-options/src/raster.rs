@@ -42,6 +42,19 @@ enum Name {
     Resample,
 }
 
+impl Name {
+    /// The terrain measures that need a cell size.
+    const GRADIENTS: &[Self] = &[Self::Slope, Self::Aspect, Self::Hillshade];
+    const MEASURES: &[Self] =
+        &[Self::Slope, Self::Aspect, Self::Hillshade, Self::Tri, Self::Tpi, Self::Roughness];
+    const FILTERS: &[Self] =
+        &[Self::Convolve, Self::Gaussian, Self::Mean, Self::Min, Self::Max, Self::Median];
+
+    fn measure(&self) -> Option<Measure> {
+        Measure::ALL.into_iter().find(|measure| Self::from_str(measure.name(), false) == Ok(*self))
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Formula {
     Horn,
@@ -194,9 +207,12 @@ impl Choice {
     /// Refuses an option that the operation would ignore.
     pub fn check(&self, options: &Options) -> Result<()> {
         use Name::*;
-        let (all, terrain) = (Name::value_variants(), &options.terrain);
-        let (gradients, measures, filters) = (&all[..3], &all[..6], &all[6..12]);
-        ensure!(self.layers() == 1 || !self.has(&all[6..]), "only terrain measures can share a pass");
+        let (terrain, gradients, measures, filters) =
+            (&options.terrain, Name::GRADIENTS, Name::MEASURES, Name::FILTERS);
+        ensure!(
+            self.layers() == 1 || self.operation.0.iter().all(|name| measures.contains(name)),
+            "only terrain measures can share a pass"
+        );
         let formula = |these: [Formula; 2]| terrain.algorithm.iter().any(|formula| these.contains(formula));
         let uses: [(_, _, &[Name]); 22] = [
             ("cell-size", terrain.cell_size.is_some(), measures),
@@ -215,7 +231,7 @@ impl Choice {
             ("kernel", options.kernel.is_some(), &[Convolve]),
             ("sigma", options.sigma.is_some(), &[Gaussian]),
             ("truncate", options.truncate.is_some(), &[Gaussian]),
-            ("size", options.size.is_some(), &all[8..]),
+            ("size", options.size.is_some(), &[Mean, Min, Max, Median, Resample]),
             ("mode", options.mode.is_some(), filters),
             ("cval", options.cval.is_some(), filters),
             ("method", options.method.is_some(), &[Resample]),
@@ -234,24 +250,19 @@ impl Choice {
 
     /// Whether it needs a cell size that neither the `options` nor the file give.
     pub fn assumes_cell_size(&self, options: &Options, geo: &dyn Surroundings) -> bool {
-        self.has(&Name::value_variants()[..3])
-            && options.terrain.cell_size.is_none()
-            && matches!(geo.steps(), Ok(None))
+        self.has(Name::GRADIENTS) && options.terrain.cell_size.is_none() && matches!(geo.steps(), Ok(None))
     }
 
     fn terrain(&self, options: &TerrainOptions, geo: &dyn Surroundings) -> Result<Terrain> {
         let spacing = match (options.cell_size, options.scale) {
             (Some(Pair([east, south])), _) => Spacing::new(east, south),
-            _ if !self.has(&Name::value_variants()[..3]) => Spacing::new(1.0, 1.0),
+            _ if !self.has(Name::GRADIENTS) => Spacing::new(1.0, 1.0),
             (None, Some(Pair([x, y]))) => {
                 geo.steps()?.map_or(Spacing::new(x, y), |[east, south, _]| Spacing::new(east * x, south * y))
             }
             (None, None) => geo.steps()?.map_or(Ok(Spacing::new(1.0, 1.0)), |steps| geo.spacing(steps))?,
         };
-        let usual = Terrain::new(
-            Vec::from_iter(self.operation.0.iter().map(|&name| Measure::ALL[name as usize])),
-            spacing,
-        );
+        let usual = Terrain::new(Vec::from_iter(self.operation.0.iter().filter_map(Name::measure)), spacing);
         let chosen = |formula| options.algorithm.contains(&formula);
         Ok(Terrain {
             algorithm: if chosen(Formula::ZevenbergenThorne) {
@@ -290,14 +301,14 @@ impl Choice {
             (window[0], sigma[0]) = (1, 0.0);
             [1, shape.iter().product()]
         });
-        let edge = [
-            Edge::Reflect,
-            Edge::Mirror,
-            Edge::Nearest,
-            Edge::Wrap,
-            Edge::Constant(options.cval.unwrap_or(0.0)),
-        ];
-        let filter = |filter| Operation::Filter(filter, edge[options.mode.unwrap_or(Mode::Reflect) as usize]);
+        let edge = match options.mode {
+            None | Some(Mode::Reflect) => Edge::Reflect,
+            Some(Mode::Mirror) => Edge::Mirror,
+            Some(Mode::Nearest) => Edge::Nearest,
+            Some(Mode::Wrap) => Edge::Wrap,
+            Some(Mode::Constant) => Edge::Constant(options.cval.unwrap_or(0.0)),
+        };
+        let filter = |filter| Operation::Filter(filter, edge);
         let operation = match self.operation.0[0] {
             Name::Convolve => filter(Filter::Convolve(
                 geo.stencil(options.kernel.as_ref().context("convolve needs --kernel")?)?,
@@ -342,7 +353,12 @@ impl Options {
             self.size.map_or_else(|| self.factor.is_some_and(|Pair([a, b])| a == b), |Pair([a, b])| a == b);
         ensure!(!one_row || lone || to[0] == 1, "a 1-D array is resampled only along its length");
         let to = if one_row { [1, to[1]] } else { to };
-        let methods = [Method::Nearest, Method::Bilinear, Method::Cubic, Method::Average];
-        Ok(Operation::Resample(methods[self.method.unwrap_or(Kind::Nearest) as usize], to))
+        let method = match self.method {
+            None | Some(Kind::Nearest) => Method::Nearest,
+            Some(Kind::Bilinear) => Method::Bilinear,
+            Some(Kind::Cubic) => Method::Cubic,
+            Some(Kind::Average) => Method::Average,
+        };
+        Ok(Operation::Resample(method, to))
     }
 }

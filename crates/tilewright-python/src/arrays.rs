@@ -69,6 +69,12 @@ fn plain<'py, T: Element>(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Bound<'p
     })
 }
 
+/// The stride of an axis of length 1 means nothing, and libraries give it any value.
+fn is_compact(shape: &[i64], strides: &[i64]) -> bool {
+    let mut axes = shape.iter().zip(strides).rev().filter(|&(&len, _)| len != 1);
+    axes.try_fold(1, |step, (len, &stride)| (stride == step).then(|| step * len)).is_some()
+}
+
 /// The capsule is left unconsumed, so it releases the tensor when it goes.
 fn device_memory<T: Value>(capsule: &Bound<'_, PyCapsule>) -> PyResult<CudaMemory> {
     let managed = capsule.pointer_checked(Some(c"dltensor"))?.cast::<DLManagedTensor>();
@@ -77,7 +83,11 @@ fn device_memory<T: Value>(capsule: &Bound<'_, PyCapsule>) -> PyResult<CudaMemor
     let (device, DLDataType { code, bits, .. }) = (tensor.device(), tensor.dtype());
     let typed = (code, bits) == (T::CODE, 32) || (T::CODE, code, bits) == (f32::CODE, Complex32::CODE, 64);
     let cuda = [DLDeviceType::CUDA, DLDeviceType::CUDAMANAGED].contains(&device.device_type);
-    if !(cuda && typed && (tensor.num_bytes() == 0 || tensor.is_compact().map_err(exception)?)) {
+    if !(cuda
+        && typed
+        && (tensor.num_bytes() == 0
+            || tensor.strides().is_none_or(|strides| is_compact(tensor.shape(), strides))))
+    {
         return Err(PyTypeError::new_err("expected a contiguous array of 32-bit values on a CUDA device"));
     }
     let address = tensor.data_ptr().expose_provenance() as u64 + tensor.byte_offset();

@@ -236,3 +236,19 @@ def test_a_second_process_compiles_nothing(tmp_path):
 
     first = entries()
     assert first and entries() == first
+
+
+def test_an_axis_of_one_may_have_any_stride(upload):
+    states, items = normal(1, 5, 64), normal(300, 64, seed=1)
+    found = tw.route(upload(states)[:, -1], upload(items), 3)
+    assert (host(found.indices) == tw.route(states[:, -1], items, 3, backend="cpu").indices).all()
+
+
+def test_a_router_keeps_the_items_that_it_reads_in_place():
+    rows, items = normal(2, 64), normal(300, 64, seed=1)
+    weights = torch.nn.Parameter(tensor(items), requires_grad=False)
+    router = tw.Router(weights, copy=False)
+    weights.data = weights.data.half()
+    others = [torch.zeros(items.shape, device="cuda") for _ in range(8)]
+    assert (host(router(tensor(rows), 3).indices) == tw.route(rows, items, 3, backend="cpu").indices).all()
+    assert not any(other.any() for other in others)

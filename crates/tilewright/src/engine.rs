@@ -1,19 +1,15 @@
 //! One handle on whichever backend should run a job.
 
 use crate::{
-    auto::Auto,
-    auto_compare::AutoComparer,
-    auto_encode::AutoEncoder,
-    auto_fft::AutoTransformer,
-    auto_route::AutoRouter,
+    auto::{self, Auto, Prepared, Reported},
     cost::{self, Saving},
     open,
 };
 use bytemuck::Pod;
 use std::{ops::Range, sync::Arc};
 use tilewright_core::{
-    Adapter, Backend, BackendKind, Buffer, Cells, CudaMemory, Device, Error, Options, Progress, Report,
-    Result, Storage,
+    Adapter, Backend, BackendKind, Buffer, Cells, CudaMemory, Device, Error, Options, Progress, Result,
+    Storage,
     compare::{
         AllPairs, ComparePlan, CompareShape, Compared, Comparer, Matches, PairBatch, PairedRows, Pairs,
         Records, Want,
@@ -81,7 +77,7 @@ impl Engine {
     /// The plan of an encode of host rows, with the backend that would run it and the reasons for that choice.
     pub fn explain_encode(&self, shape: &EncodeShape) -> Result<(EncodePlan, Adapter, Vec<String>)> {
         shape.validate()?;
-        self.explain(AutoEncoder::too_small(shape), |backend| backend.plan_encode(shape))
+        self.explain(auto::encode::too_small(shape), |backend| backend.plan_encode(shape))
     }
 
     /// The plan of a raster job on host slices, with the backend that would run it and the reasons for that choice.
@@ -110,7 +106,9 @@ impl Engine {
         job.validate()?;
         match &self.0 {
             Selection::Named(backend) => backend.prepare_fft(job),
-            Selection::Auto(auto) => Ok(Box::new(AutoTransformer::new(auto.clone(), job.clone(), total))),
+            Selection::Auto(auto) => {
+                Ok(Prepared::new(auto, (job.clone(), total), |backend, (job, _)| backend.prepare_fft(job)))
+            }
         }
     }
 
@@ -134,28 +132,22 @@ impl Engine {
     }
 
     /// Runs a `job` on the named backend, or on the one that suits it.
-    fn run<T>(
+    fn run<T: Reported>(
         &self,
         too_small: Option<String>,
         mut job: impl FnMut(&dyn Backend) -> Result<T>,
-        report: fn(&mut T) -> &mut Report,
     ) -> Result<T> {
         match &self.0 {
             Selection::Named(backend) => job(&**backend),
-            Selection::Auto(auto) => auto.reported(too_small, job, report),
+            Selection::Auto(auto) => auto.reported(too_small, job),
         }
     }
 
     /// The same for a job on `cells`, which stays with them if they are in a buffer.
-    fn run_on<T>(
-        &self,
-        cells: Cells<'_>,
-        job: impl Fn(&dyn Backend) -> Result<T>,
-        report: fn(&mut T) -> &mut Report,
-    ) -> Result<T> {
+    fn run_on<T: Reported>(&self, cells: Cells<'_>, job: impl Fn(&dyn Backend) -> Result<T>) -> Result<T> {
         match (&self.0, cells) {
-            (Selection::Auto(auto), Cells::Device(_)) => auto.on_preferred(job, report),
-            _ => self.run(cost::reduce().err(), job, report),
+            (Selection::Auto(auto), Cells::Device(_)) => auto.on_preferred(job),
+            _ => self.run(cost::reduce().err(), job),
         }
     }
 
@@ -215,7 +207,9 @@ impl Backend for Engine {
     fn prepare_route<'a>(&self, items: &Items<'a>) -> Result<Box<dyn Router + 'a>> {
         match &self.0 {
             Selection::Named(backend) => backend.prepare_route(items),
-            Selection::Auto(auto) => Ok(Box::new(AutoRouter::new(auto.clone(), items.clone()))),
+            Selection::Auto(auto) => {
+                Ok(Prepared::new(auto, items.clone(), |backend, items| backend.prepare_route(items)))
+            }
         }
     }
 
@@ -228,22 +222,22 @@ impl Backend for Engine {
     }
 
     fn compare_streamed(&self, batch: &PairBatch, want: Want<'_>) -> Result<Compared> {
-        self.run(
-            self.keeps(cost::compare(&batch.shape()), true),
-            |backend| backend.compare_streamed(batch, want),
-            |answer| &mut answer.report,
-        )
+        self.run(self.keeps(cost::compare(&batch.shape()), true), |backend| {
+            backend.compare_streamed(batch, want)
+        })
     }
 
     fn compare_rows(&self, rows: &PairedRows<'_>, want: Want<'_>) -> Result<Compared> {
         let reason = "the CPU compares these pairs as fast as it could pack them for a GPU";
-        self.run(Some(reason.into()), |backend| backend.compare_rows(rows, want), |answer| &mut answer.report)
+        self.run(Some(reason.into()), |backend| backend.compare_rows(rows, want))
     }
 
     fn prepare_compare<'a>(&self, records: &'a Records) -> Result<Box<dyn Comparer + 'a>> {
         match &self.0 {
             Selection::Named(backend) => backend.prepare_compare(records),
-            Selection::Auto(auto) => Ok(Box::new(AutoComparer::new(auto.clone(), records))),
+            Selection::Auto(auto) => {
+                Ok(Prepared::new(auto, records, |backend, records| backend.prepare_compare(records)))
+            }
         }
     }
 
@@ -255,7 +249,7 @@ impl Backend for Engine {
     ) -> Result<Matches> {
         let pairs = Pairs::All { count: request.count(records)?, histogram: request.histogram };
         let job = |backend: &dyn Backend| backend.compare_all_with_progress(records, request, progress);
-        self.run(self.keeps(cost::compare(&records.shape(pairs)), true), job, |matches| &mut matches.report)
+        self.run(self.keeps(cost::compare(&records.shape(pairs)), true), job)
     }
 
     fn plan_encode(&self, shape: &EncodeShape) -> Result<EncodePlan> {
@@ -265,7 +259,9 @@ impl Backend for Engine {
     fn prepare_encode(&self, atoms: &Atoms) -> Result<Box<dyn Encoder>> {
         match &self.0 {
             Selection::Named(backend) => backend.prepare_encode(atoms),
-            Selection::Auto(auto) => Ok(Box::new(AutoEncoder::new(auto.clone(), atoms.clone()))),
+            Selection::Auto(auto) => {
+                Ok(Prepared::new(auto, atoms.clone(), |backend, atoms| backend.prepare_encode(atoms)))
+            }
         }
     }
 
@@ -282,17 +278,11 @@ impl Backend for Engine {
     ) -> Result<Rastered<()>> {
         job.validate()?;
         let run = |backend: &dyn Backend| backend.raster_into(job, rows.clone(), cells, answer);
-        self.run(self.keeps(cost::raster(job), rows.end == job.answer_size()[0]), run, |answer| {
-            &mut answer.report
-        })
+        self.run(self.keeps(cost::raster(job), rows.end == job.answer_size()[0]), run)
     }
 
     fn raster_resident(&self, job: &RasterJob, cells: &Buffer<f32>) -> Result<Rastered<Buffer<f32>>> {
-        self.run_on(
-            Cells::Device(cells),
-            |backend| backend.raster_resident(job, cells),
-            |answer| &mut answer.report,
-        )
+        self.run_on(Cells::Device(cells), |backend| backend.raster_resident(job, cells))
     }
 
     fn plan_reduce(&self, job: &Reduction, bins: Option<usize>) -> Result<ReducePlan> {
@@ -300,11 +290,11 @@ impl Backend for Engine {
     }
 
     fn stats(&self, job: &Reduction, cells: Cells<'_>) -> Result<Reduced<Stats>> {
-        self.run_on(cells, |backend| backend.stats(job, cells), |answer| &mut answer.report)
+        self.run_on(cells, |backend| backend.stats(job, cells))
     }
 
     fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>> {
-        self.run_on(cells, |backend| backend.histogram(job, bins, cells), |answer| &mut answer.report)
+        self.run_on(cells, |backend| backend.histogram(job, bins, cells))
     }
 
     fn plan_fft(&self, shape: &FftShape, batch: usize) -> Result<FftPlan> {

@@ -16,10 +16,6 @@
 //! The features `cuda` and `wgpu`, both on by default, bring in the GPU backends.
 
 mod auto;
-mod auto_compare;
-mod auto_encode;
-mod auto_fft;
-mod auto_route;
 mod cost;
 mod engine;
 pub mod link;

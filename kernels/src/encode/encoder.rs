@@ -7,11 +7,10 @@ use crate::{
 };
 use std::ops::Range;
 use tilewright_core::{
-    Buffer, Limit, Options, Result,
+    Buffer, Limit, Location, Options, Result,
     encode::{
         Atoms, AtomsShape, BookPlan, EncodePlan, Encoded, Encoder, Fit, GpuEncodePlan, Precision, Slot, Tally,
     },
-    route::Location,
     watch::Stage,
 };
 use tilewright_cpu::{Cpu, HostEncoder};

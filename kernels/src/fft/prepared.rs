@@ -7,12 +7,11 @@ use super::{
 use crate::host::{Block, Call, Driver, Gpu, PREPARED_SHORT, Workspace, aside};
 use std::{sync::Mutex, time::Instant};
 use tilewright_core::{
-    Backend, Buffer, Error, Limit, Refusal, Report, Result,
+    Backend, Buffer, Error, Limit, Location, Refusal, Report, Result,
     fft::{
         Complex32, FftJob, FftPlan, FftShape, GpuFftPlan, Recipe, Slot, StreamedFftPlan, Transformed,
         Transformer,
     },
-    route::Location,
 };
 use tilewright_cpu::fft::{Factors, stream};
 

@@ -97,8 +97,10 @@ impl Chart {
 mod tests {
     use super::*;
 
-    fn chart(lines: &[(&str, &str, &[(&str, f64)])]) -> Chart {
-        let line = |&(name, processor, leads): &(&str, &str, &[(&str, f64)])| {
+    type Leads<'a> = &'a [(&'a str, f64)];
+
+    fn chart(lines: &[(&str, &str, Leads<'_>)]) -> Chart {
+        let line = |&(name, processor, leads): &(&str, &str, Leads<'_>)| {
             let leads = leads.iter().map(|&(case, lead)| (case.into(), lead)).collect();
             (name.into(), Line { processor: processor.into(), peer: "a peer".into(), leads })
         };

@@ -64,7 +64,7 @@ fn stream(
         let writer = scope.spawn(move || {
             to_write.into_iter().try_for_each(|cells| write(&cells).map(|()| drop(written.send(cells))))
         });
-        let mut whole = None::<Rastered<()>>;
+        let mut whole = None;
         // If the writer fails, no buffer comes back.
         for (rows, mut cells) in bands.ranges().zip(free) {
             cells.truncate(rows.len() * row_cells);
@@ -74,10 +74,7 @@ fn stream(
                 window.rows(job.span(0, rows.clone()).ranges())?,
                 &mut cells,
             )?;
-            match &mut whole {
-                Some(whole) => whole.report.absorb(&answer.report),
-                None => whole = Some(answer),
-            }
+            answer.add_to(&mut whole);
             made.send(cells).ok();
             progress.inc(rows.len() as u64);
         }

@@ -58,16 +58,9 @@ impl GpuComparePlan {
                 "longer ones would hold up a unit; the host takes them",
             ));
         }
-        PlanSummary {
-            job: self.shape.to_string(),
-            device: self.device.name.clone(),
-            variant: self.shape.variant(),
-            choices,
-            kernels: KernelUse::collect(self.largest_launches().into_iter().flatten()),
-            allocations: self.allocations().map(|(_, allocation)| allocation).collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        let allocations = self.allocations().map(|(_, allocation)| allocation);
+        PlanSummary::new(&self.shape, self.shape.variant(), choices, allocations, self.budget)
+            .on(&self.device, KernelUse::collect(self.largest_launches().into_iter().flatten()))
     }
 }
 
@@ -76,15 +69,6 @@ impl CpuComparePlan {
     pub fn summary(&self) -> PlanSummary {
         let mut choices = choices(&self.shape, &self.tables);
         choices.push(Choice::new("threads", self.threads, "one for each core, as far as the memory goes"));
-        PlanSummary {
-            job: self.shape.to_string(),
-            device: "cpu".into(),
-            variant: self.shape.variant(),
-            choices,
-            kernels: Vec::new(),
-            allocations: self.allocations().collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        PlanSummary::new(&self.shape, self.shape.variant(), choices, self.allocations(), self.budget)
     }
 }

@@ -61,16 +61,8 @@ impl GpuEncodePlan {
             kernels.extend(route.kernels);
             allocations.extend(route.allocations);
         }
-        PlanSummary {
-            job: self.shape.to_string(),
-            device: self.device.name.clone(),
-            variant: self.shape.variant(),
-            choices,
-            kernels,
-            allocations,
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        PlanSummary::new(self.shape, self.shape.variant(), choices, allocations, self.budget)
+            .on(&self.device, kernels)
     }
 }
 
@@ -82,15 +74,6 @@ impl CpuEncodePlan {
             Choice::new("batches", self.batches, "each stays in the cache, and every thread gets several"),
             Choice::new("threads", self.threads, "one for each core, as far as the memory goes"),
         ]);
-        PlanSummary {
-            job: self.shape.to_string(),
-            device: "cpu".into(),
-            variant: self.shape.variant(),
-            choices,
-            kernels: Vec::new(),
-            allocations: self.allocations().collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        PlanSummary::new(self.shape, self.shape.variant(), choices, self.allocations(), self.budget)
     }
 }

@@ -1,25 +1,10 @@
 //! A prepared fft job, and what it gives back.
 
 use super::{FftPlan, FftShape, Sample};
-use crate::{Buffer, Error, Report, Result};
+use crate::{Answer, Buffer, Error, Result};
 
-/// The answer to an fft job.
-#[derive(Clone, Debug)]
-pub struct Transformed<Values> {
-    /// Each signal's answer in turn, row-major.
-    pub values: Values,
-    /// What was to run.
-    pub plan: FftPlan,
-    /// What ran.
-    pub report: Report,
-}
-
-impl<Values> Transformed<Values> {
-    /// The same with its values converted.
-    pub fn map<T>(self, convert: impl FnOnce(Values) -> T) -> Transformed<T> {
-        Transformed { values: convert(self.values), plan: self.plan, report: self.report }
-    }
-}
+/// The answer to an fft job: each signal's in turn, row-major.
+pub type Transformed<Values> = Answer<Values, FftPlan>;
 
 /// A job that a backend has prepared. Its own methods see a complex value as two f32 words; `run`,
 /// `run_into` and `run_resident` are their typed forms.

@@ -1,7 +1,7 @@
 //! The plan of an fft job on a GPU: a chain of passes, run on each piece of the batch.
 
 use super::{Chain, Cut, Piece, Sweep};
-use crate::{Allocation, Device, Kernel, Launch, Limit, Refusal, Result, fit::Grid, route::Location};
+use crate::{Allocation, Device, Kernel, Launch, Limit, Location, Refusal, Result, fit::Grid};
 use std::sync::Arc;
 
 /// Host pieces that are larger than this overlap no better.

@@ -1,7 +1,7 @@
 //! What a GPU prepares for a job: one chain, or if a signal outgrows the device, a few short ones.
 
 use super::{Chain, FftPlan, FftShape, GpuFftPlan, Sweep, factors};
-use crate::{Device, Error, Limit, Refusal, Result, route::Location};
+use crate::{Device, Error, Limit, Location, Refusal, Result};
 use std::sync::Arc;
 
 /// The points that the host gathers for each visit to the device, unless one frame has more.

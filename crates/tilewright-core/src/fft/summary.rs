@@ -82,23 +82,18 @@ impl GpuFftPlan {
         let (variant, why) = self.variant();
         let sweeps = self.chain.sweeps.iter().enumerate();
         let sweeps = sweeps.flat_map(|(index, sweep)| [length(sweep), passes(&self.chain, index)]);
-        PlanSummary {
-            job: title(&self.chain.shape, self.cut.splits[0].total()),
-            device: self.device.name.clone(),
+        let choices =
+            [Choice::new("variant", variant, why)].into_iter().chain(sweeps).chain([self.pieces()]).collect();
+        let allocations =
+            [self.table()].into_iter().chain(self.allocations().map(|(_, allocation)| allocation));
+        PlanSummary::new(
+            title(&self.chain.shape, self.cut.splits[0].total()),
             variant,
-            choices: [Choice::new("variant", variant, why)]
-                .into_iter()
-                .chain(sweeps)
-                .chain([self.pieces()])
-                .collect(),
-            kernels: KernelUse::collect(self.kernels()),
-            allocations: [self.table()]
-                .into_iter()
-                .chain(self.allocations().map(|(_, allocation)| allocation))
-                .collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+            choices,
+            allocations,
+            self.budget,
+        )
+        .on(&self.device, KernelUse::collect(self.kernels()))
     }
 }
 
@@ -127,16 +122,8 @@ impl StreamedFftPlan {
         let largest = legs().max_by_key(|leg| leg.peak_bytes() - leg.chain.table_bytes());
         let buffers = largest.into_iter().flat_map(GpuFftPlan::allocations).map(|(_, allocation)| allocation);
         let allocations = Vec::from_iter(legs().map(GpuFftPlan::table).chain(buffers));
-        PlanSummary {
-            job: title(&self.shape, self.batch),
-            device: self.legs[0].1.device.name.clone(),
-            variant: self.variant(),
-            choices,
-            kernels: KernelUse::collect(legs().flat_map(GpuFftPlan::kernels)),
-            peak_bytes: Allocation::sum(allocations.iter().copied()),
-            allocations,
-            budget_bytes: self.budget,
-        }
+        PlanSummary::new(title(&self.shape, self.batch), self.variant(), choices, allocations, self.budget)
+            .on(&self.legs[0].1.device, KernelUse::collect(legs().flat_map(GpuFftPlan::kernels)))
     }
 }
 
@@ -153,15 +140,13 @@ impl CpuFftPlan {
         let sweeps = self.sweeps.iter().flat_map(|(sweep, frames)| [length(sweep), task(frames)]);
         let threads =
             Choice::new("threads", self.threads, "one for each core, as far as the tasks and memory go");
-        PlanSummary {
-            job: title(&self.shape, self.batch),
-            device: "cpu".into(),
-            variant: self.variant(),
-            choices: sweeps.chain([threads]).collect(),
-            kernels: Vec::new(),
-            allocations: self.allocations().collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        let choices = sweeps.chain([threads]).collect();
+        PlanSummary::new(
+            title(&self.shape, self.batch),
+            self.variant(),
+            choices,
+            self.allocations(),
+            self.budget,
+        )
     }
 }

@@ -1,7 +1,7 @@
 //! The plan of a raster job on a GPU.
 
 use super::{Body, Fold, RasterJob, RasterKernel, Stage, Tile, Tiling};
-use crate::{Allocation, Device, Kernel, Launch, Limit, Refusal, Result, fit::Grid, route::Location};
+use crate::{Allocation, Device, Kernel, Launch, Limit, Location, Refusal, Result, fit::Grid};
 use std::ops::Range;
 
 /// Host tiles with more cells than this overlap no better.

@@ -2,7 +2,6 @@
 //!
 //! A cell is missing if it is NaN or the job's nodata value. In an answer, a missing cell is NaN.
 
-mod answer;
 mod cpu;
 mod filter;
 mod gpu;
@@ -14,7 +13,6 @@ mod summary;
 mod terrain;
 mod tile;
 
-pub use answer::Rastered;
 pub use cpu::CpuRasterPlan;
 pub use filter::{Edge, Filter, MAX_SIDE, MAX_WINDOW, Stencil};
 pub use gpu::{GpuRasterPlan, Slot, Step};
@@ -25,7 +23,7 @@ pub use resample::{Method, Taps};
 pub use terrain::{ARCTANGENT, Algorithm, Light, Measure, Measures, Ruggedness, Shading, Spacing, Terrain};
 pub use tile::{Span, Tile, Tiling};
 
-use crate::PlanSummary;
+use crate::{Answer, PlanSummary};
 
 /// The plan of a raster job, on whichever backend.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,3 +43,6 @@ impl RasterPlan {
         }
     }
 }
+
+/// The answer to a raster job: each layer in turn, row by row. A missing cell is NaN.
+pub type Rastered<Values = Vec<f32>> = Answer<Values, RasterPlan>;

@@ -39,16 +39,9 @@ impl GpuRasterPlan {
         // The second tile has a halo on both sides.
         let first = (0..self.tiling.count().min(2))
             .filter_map(|index| self.launches(&self.tiling.tile(&self.job, index)).ok());
-        PlanSummary {
-            job: self.job.to_string(),
-            device: self.device.name.clone(),
-            variant,
-            choices,
-            kernels: KernelUse::collect(first.flatten().map(|launch| (launch.kernel, launch.grid))),
-            allocations: self.allocations().map(|(_, allocation)| allocation).collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        let allocations = self.allocations().map(|(_, allocation)| allocation);
+        PlanSummary::new(&self.job, variant, choices, allocations, self.budget)
+            .on(&self.device, KernelUse::collect(first.flatten().map(|launch| (launch.kernel, launch.grid))))
     }
 }
 
@@ -60,18 +53,10 @@ impl CpuRasterPlan {
 
     /// The plan as a table or as JSON.
     pub fn summary(&self) -> PlanSummary {
-        PlanSummary {
-            job: self.job.to_string(),
-            device: "cpu".into(),
-            variant: self.variant(),
-            choices: vec![
-                tiles(&self.tiling, "each stays in the cache, and is larger than its halo"),
-                Choice::new("threads", self.threads, "one for each core, as far as the memory goes"),
-            ],
-            kernels: Vec::new(),
-            allocations: self.allocations().collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        let choices = vec![
+            tiles(&self.tiling, "each stays in the cache, and is larger than its halo"),
+            Choice::new("threads", self.threads, "one for each core, as far as the memory goes"),
+        ];
+        PlanSummary::new(&self.job, self.variant(), choices, self.allocations(), self.budget)
     }
 }

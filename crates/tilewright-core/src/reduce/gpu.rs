@@ -5,9 +5,8 @@
 
 use super::{Bins, Partial, ReduceKernel, Reduction};
 use crate::{
-    Allocation, Device, Kernel, Launch, Limit, Refusal, Result, WorkgroupTuner,
+    Allocation, Device, Kernel, Launch, Limit, Location, Refusal, Result, WorkgroupTuner,
     fit::{Grid, Split},
-    route::Location,
 };
 use std::ops::Range;
 

@@ -15,7 +15,7 @@ pub use job::Reduction;
 pub use kernel::ReduceKernel;
 pub use stats::{Partial, Stats};
 
-use crate::{PlanSummary, Report};
+use crate::{Answer, PlanSummary};
 
 /// The plan of a reduction, on whichever backend.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,13 +36,6 @@ impl ReducePlan {
     }
 }
 
-/// The answer to a reduction. It is on the host, where partial sums are joined in f64.
-#[derive(Clone, Debug)]
-pub struct Reduced<T> {
-    /// For each line in turn, its [`Stats`] or the count of each bin.
-    pub values: Vec<T>,
-    /// What was to run.
-    pub plan: ReducePlan,
-    /// What ran.
-    pub report: Report,
-}
+/// The answer to a reduction: for each line in turn, its [`Stats`] or the count of each bin. It is on the host,
+/// where partial sums are joined in f64.
+pub type Reduced<T> = Answer<Vec<T>, ReducePlan>;

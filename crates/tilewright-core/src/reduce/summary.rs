@@ -41,16 +41,9 @@ impl GpuReducePlan {
             ),
         ];
         let first = (0..self.count().min(1)).filter_map(|index| self.launch(index).ok());
-        PlanSummary {
-            job: title(&self.job, self.bins),
-            device: self.device.name.clone(),
-            variant,
-            choices,
-            kernels: KernelUse::collect(first.map(|launch| (launch.kernel, launch.grid))),
-            allocations: self.allocations().map(|(_, allocation)| allocation).collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        let allocations = self.allocations().map(|(_, allocation)| allocation);
+        PlanSummary::new(title(&self.job, self.bins), variant, choices, allocations, self.budget)
+            .on(&self.device, KernelUse::collect(first.map(|launch| (launch.kernel, launch.grid))))
     }
 }
 
@@ -62,19 +55,17 @@ impl CpuReducePlan {
 
     /// The plan as a table or as JSON.
     pub fn summary(&self) -> PlanSummary {
-        PlanSummary {
-            job: title(&self.job, self.bins),
-            device: "cpu".into(),
-            variant: self.variant(),
-            choices: vec![
-                Choice::new("lines", self.groups, "a task takes those that lie together"),
-                Choice::new("parts", self.parts, "long lines are shared between threads"),
-                Choice::new("threads", self.threads, "one for each core, as far as the memory goes"),
-            ],
-            kernels: Vec::new(),
-            allocations: self.allocations().collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        let choices = vec![
+            Choice::new("lines", self.groups, "a task takes those that lie together"),
+            Choice::new("parts", self.parts, "long lines are shared between threads"),
+            Choice::new("threads", self.threads, "one for each core, as far as the memory goes"),
+        ];
+        PlanSummary::new(
+            title(&self.job, self.bins),
+            self.variant(),
+            choices,
+            self.allocations(),
+            self.budget,
+        )
     }
 }

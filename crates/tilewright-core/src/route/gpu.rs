@@ -4,16 +4,7 @@ use super::{
     DictionaryPlan, FilterPlan, Motion, Precision, Rank, RouteKernel, RouteLaunch, RouteShape, ScanPlan,
     Slot, Source, Step, draft::Draft, word_bytes,
 };
-use crate::{Device, Kernel, Launch, Limit, Refusal, Result, fit::Split};
-
-/// Where a call's rows come from and its answer goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Location {
-    /// Host slices, which are streamed.
-    Host,
-    /// Device buffers.
-    Device,
-}
+use crate::{Device, Kernel, Launch, Limit, Location, Refusal, Result, fit::Split};
 
 /// How a route runs on a GPU.
 #[derive(Clone, Debug, PartialEq)]

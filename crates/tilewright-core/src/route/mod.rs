@@ -18,13 +18,14 @@ mod step;
 mod summary;
 pub(crate) mod tiles;
 
+pub use crate::Location;
 pub use answer::{EMPTY_INDEX, ResidentRouted, Routed, Router};
 pub use buffers::Slot;
 pub use cpu::CpuRoutePlan;
 pub use cubes::{FilterTile, PoolShape, ScoreTile};
 pub use dictionary::DictionaryPlan;
 pub use filter::FilterPlan;
-pub use gpu::{GpuRoutePlan, Location};
+pub use gpu::GpuRoutePlan;
 pub use items::Items;
 pub use job::{DictionaryShape, MAX_DIM, MAX_ITEMS, MAX_PADDED_TOP, Rank, RouteShape};
 pub use kernel::{FilterKernel, Fold, Motion, RouteKernel, Source};

@@ -7,16 +7,8 @@ impl GpuRoutePlan {
     /// The plan as a table or as JSON.
     pub fn summary(&self) -> PlanSummary {
         let launches = self.largest_steps().filter_map(|step| self.launch(step).ok());
-        PlanSummary {
-            job: self.shape.to_string(),
-            device: self.device.name.clone(),
-            variant: self.variant(),
-            choices: self.choices(),
-            kernels: KernelUse::collect(launches.map(|launch| (launch.kernel, launch.grid))),
-            allocations: self.allocations().collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        PlanSummary::new(self.shape, self.variant(), self.choices(), self.allocations(), self.budget)
+            .on(&self.device, KernelUse::collect(launches.map(|launch| (launch.kernel, launch.grid))))
     }
 
     fn choices(&self) -> Vec<Choice> {
@@ -86,24 +78,12 @@ impl CpuRoutePlan {
 
     /// The plan as a table or as JSON.
     pub fn summary(&self) -> PlanSummary {
-        PlanSummary {
-            job: self.shape.to_string(),
-            device: "cpu".into(),
-            variant: self.variant(),
-            choices: vec![
-                Choice::new("variant", self.variant(), "register tiles of fused multiply-adds in f32"),
-                Choice::new(
-                    "threads",
-                    self.threads,
-                    "one for each core, as far as the tasks and the memory go",
-                ),
-                Choice::new("batches", self.batches, "a batch's scores against a tile stay in the cache"),
-                Choice::new("shares", self.shares, "enough tasks to keep every thread busy"),
-            ],
-            kernels: Vec::new(),
-            allocations: self.allocations().collect(),
-            peak_bytes: self.peak_bytes(),
-            budget_bytes: self.budget,
-        }
+        let choices = vec![
+            Choice::new("variant", self.variant(), "register tiles of fused multiply-adds in f32"),
+            Choice::new("threads", self.threads, "one for each core, as far as the tasks and the memory go"),
+            Choice::new("batches", self.batches, "a batch's scores against a tile stay in the cache"),
+            Choice::new("shares", self.shares, "enough tasks to keep every thread busy"),
+        ];
+        PlanSummary::new(self.shape, self.variant(), choices, self.allocations(), self.budget)
     }
 }

@@ -28,7 +28,8 @@ impl Cross<'_> {
         self.panels::<u32, 16>(17, &mut found);
         self.panels::<u64, 8>(33, &mut found);
         let [(long_lefts, short_lefts), (long_rights, mut rights)] = [self.lefts, self.rights].map(|codes| {
-            let texts = codes.iter().map(|&code| self.text(code)).enumerate().filter(|(_, text)| !text.is_empty());
+            let texts =
+                codes.iter().map(|&code| self.text(code)).enumerate().filter(|(_, text)| !text.is_empty());
             texts.partition::<Vec<_>, _>(|(_, text)| text.len() > LONGEST)
         });
         rights.extend(&long_rights);
@@ -39,8 +40,12 @@ impl Cross<'_> {
         };
         for (lefts, rights) in [(long_lefts, rights), (short_lefts, long_rights)] {
             match self.rule.field.measure() {
-                Measure::Levenshtein => sift(&lefts, rights, (self.column.alphabet(), false, self.rule.widest), &mut judge),
-                Measure::Osa => sift(&lefts, rights, (self.column.alphabet(), true, self.rule.widest), &mut judge),
+                Measure::Levenshtein => {
+                    sift(&lefts, rights, (self.column.alphabet(), false, self.rule.widest), &mut judge)
+                }
+                Measure::Osa => {
+                    sift(&lefts, rights, (self.column.alphabet(), true, self.rule.widest), &mut judge)
+                }
                 _ => lefts.iter().for_each(|left| rights.iter().for_each(|right| judge(left.0, right.0))),
             }
         }

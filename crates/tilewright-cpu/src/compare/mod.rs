@@ -11,6 +11,7 @@ mod sieve;
 mod texts;
 
 use crate::Cpu;
+use std::time::Instant;
 use tilewright_core::{
     Report, Result,
     compare::{ComparePlan, CompareShape, CpuComparePlan},
@@ -38,7 +39,7 @@ impl Cpu {
 
     /// The plan as an answer holds it, and its report, whose time is still to be set.
     fn compare_report(&self, plan: CpuComparePlan) -> (ComparePlan, Report) {
-        let report = self.report(plan.shape.variant(), plan.peak_bytes());
+        let report = self.report(Instant::now(), plan.shape.variant(), plan.peak_bytes());
         (ComparePlan::Cpu(plan), report)
     }
 }

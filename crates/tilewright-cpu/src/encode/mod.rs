@@ -17,7 +17,7 @@ use std::{
 };
 use task::{Batch, Task};
 use tilewright_core::{
-    Buffer, Report, Result,
+    Buffer, Result,
     encode::{
         Atoms, AtomsShape, CpuEncodePlan, EncodePlan, EncodeShape, Encoded, Encoder, Fit, Input, Precision,
         Round, Tally, solver,
@@ -66,6 +66,7 @@ impl Dictionary {
     /// Gives each batch to `work`, on the plan's threads.
     fn run(
         &self,
+        start: Instant,
         rows: &[f32],
         amplitudes: Option<&[f32]>,
         fits: &mut [Fit],
@@ -95,7 +96,7 @@ impl Dictionary {
             tally += Tally { retry_seconds: share.retry_seconds / plan.threads as f64, ..share };
             peak_bytes += route_bytes;
         }
-        let report = self.cpu.report(shape.variant(), peak_bytes);
+        let report = self.cpu.report(start, shape.variant(), peak_bytes);
         Ok(Encoded::new(&self.atoms, tally, EncodePlan::Cpu(plan), report))
     }
 
@@ -110,7 +111,7 @@ impl Dictionary {
         let retry = |task: &mut Task<'_>, batch: &mut Batch<'_>| {
             task.retry(batch, &Vec::from_iter(0..batch.fits.len()), round)
         };
-        self.run(rows, amplitudes, fits, retry).map(drop)
+        self.run(Instant::now(), rows, amplitudes, fits, retry).map(drop)
     }
 }
 
@@ -123,8 +124,8 @@ impl Encoder for Dictionary {
         let start = Instant::now();
         self.code(Precision::Single);
         let compile_seconds = start.elapsed().as_secs_f64();
-        let mut answer = self.run(rows, amplitudes, fits, |task, batch| task.encode(batch))?;
-        answer.report = Report { seconds: start.elapsed().as_secs_f64(), compile_seconds, ..answer.report };
+        let mut answer = self.run(start, rows, amplitudes, fits, |task, batch| task.encode(batch))?;
+        answer.report.compile_seconds = compile_seconds;
         Ok(answer)
     }
 

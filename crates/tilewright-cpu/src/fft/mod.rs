@@ -13,7 +13,7 @@ use crate::{Cpu, HostWords};
 use lines::Lines;
 use std::time::Instant;
 use tilewright_core::{
-    Buffer, Report, Result,
+    Buffer, Result,
     fft::{CpuFftPlan, FftJob, FftPlan, FftShape, Transformed, Transformer},
 };
 
@@ -51,8 +51,7 @@ impl Transformer for Prepared {
         let plan = self.cpu.fft_plan(&self.shape, self.shape.batch(input.len(), Some(output.len()))?)?;
         let worker = |sweep: usize| self.lines[sweep].worker(&self.factors[sweep]);
         walk::sweeps(&self.shape, &plan.sweeps, plan.threads, &worker, input, output)?;
-        let report = self.cpu.report(plan.variant(), plan.peak_bytes());
-        let report = Report { seconds: start.elapsed().as_secs_f64(), ..report };
+        let report = self.cpu.report(start, plan.variant(), plan.peak_bytes());
         Ok(Transformed { values: (), plan: FftPlan::Cpu(plan), report })
     }
 

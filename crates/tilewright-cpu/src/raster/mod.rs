@@ -105,7 +105,6 @@ pub fn run(
         }
         Ok(())
     })?;
-    let mut report = cpu.report(plan.variant(), plan.peak_bytes());
-    report.seconds = start.elapsed().as_secs_f64();
+    let report = cpu.report(start, plan.variant(), plan.peak_bytes());
     Ok(Rastered { values: (), plan: RasterPlan::Cpu(Box::new(plan)), report })
 }

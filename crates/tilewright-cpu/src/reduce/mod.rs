@@ -84,8 +84,7 @@ fn run<T: bytemuck::Zeroable + Copy + Send + Sync>(
         Ok(())
     };
     share(groups, outer, &Stage::begin(0), |mut groups| (&mut groups).try_for_each(reduce))?;
-    let mut report = cpu.report(plan.variant(), plan.peak_bytes());
-    report.seconds = start.elapsed().as_secs_f64();
+    let report = cpu.report(start, plan.variant(), plan.peak_bytes());
     Ok(Reduced { values, plan: ReducePlan::Cpu(plan), report })
 }
 

@@ -12,7 +12,7 @@ use pools::Pools;
 use score::Batch;
 use std::{mem::take, ops::Range, sync::Mutex, time::Instant};
 use tilewright_core::{
-    Buffer, Progress, Report, Result,
+    Buffer, Progress, Result,
     route::{CpuRoutePlan, DictionaryShape, Items, Rank, ResidentRouted, RoutePlan, Routed, Router},
     watch::Stage,
 };
@@ -135,10 +135,7 @@ impl Router for Dictionary<'_> {
         if invalid_rows > 0 {
             self.items.check()?;
         }
-        let report = Report {
-            seconds: start.elapsed().as_secs_f64(),
-            ..self.cpu.report(plan.variant(), plan.peak_bytes())
-        };
+        let report = self.cpu.report(start, plan.variant(), plan.peak_bytes());
         Ok(Routed {
             indices,
             scores,

@@ -147,7 +147,8 @@ class _CudaTorch(_OnDevice):
         return self.xp.empty(array.shape, dtype=wanted, device=array.device).copy_(array)
 
     def lend(self, array: Array) -> Any:
-        return self.xp.to_dlpack(array)
+        # A view keeps the memory even if the tensor is given other data, as a module's `half` does.
+        return self.xp.to_dlpack(array.view(array.numel()))
 
     def adopt(self, answer: Any, shape: tuple[int, ...]) -> Array:
         tensor = self.xp.from_dlpack(answer)

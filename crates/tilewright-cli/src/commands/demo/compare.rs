@@ -1,10 +1,9 @@
 //! The demo of compare, through link.
 
-use super::wrong;
-use crate::commands::{Printed, joined};
+use super::{printed, wrong};
+use crate::commands::Printed;
 use anyhow::Result;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
-use serde_json::json;
 use tilewright::{
     Engine,
     link::{Linker, Settings, Table},
@@ -38,13 +37,6 @@ pub fn run(engine: &Engine) -> Result<Printed> {
     if !matches.pairs.iter().copied().eq((0..TWICE).map(|person| [person, PEOPLE + person])) {
         return Err(wrong("compare", &matches.report));
     }
-    let (plan, report) = (matches.plan.summary(), &matches.report);
-    let rate = matches.compared as f64 / report.seconds;
-    Ok(Printed {
-        text: format!(
-            "{plan}\n{report}\nchecked  with no labels, link found the {TWICE} planted pairs and no other\nrate     {:.1} M pairs/s",
-            rate / 1e6
-        ),
-        json: joined(json!(report), json!({ "plan": plan, "checked": true, "pairs_per_second": rate })),
-    })
+    let checked = format!("with no labels, link found the {TWICE} planted pairs and no other");
+    Ok(printed(&matches.plan.summary(), &matches.report, (matches.compared as usize, "pairs"), &checked))
 }

@@ -1,9 +1,8 @@
 //! The demo of fft.
 
-use super::wrong;
-use crate::commands::{Printed, joined};
+use super::{printed, wrong};
+use crate::commands::Printed;
 use anyhow::Result;
-use serde_json::json;
 use std::f64::consts::TAU;
 use tilewright::{
     Backend, Engine,
@@ -24,12 +23,10 @@ pub fn run(engine: &Engine) -> Result<Printed> {
     if !answer.values.iter().enumerate().all(|(at, bin)| (bin - wanted(at)).norm() < 1e-2) {
         return Err(wrong("fft", &answer.report));
     }
-    let (plan, report) = (answer.plan.summary(), answer.report);
-    let rate = signals.len() as f64 / report.seconds;
-    Ok(Printed {
-        text: format!(
-            "{plan}\n{report}\nrate     {rate:.0} points/s\nchecked  each tone fills its own bin and no other"
-        ),
-        json: joined(json!(report), json!({ "checked": true, "points_per_second": rate, "plan": plan })),
-    })
+    Ok(printed(
+        &answer.plan.summary(),
+        &answer.report,
+        (signals.len(), "points"),
+        "each tone fills its own bin and no other",
+    ))
 }

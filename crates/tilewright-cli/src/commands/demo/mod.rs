@@ -4,13 +4,14 @@ mod compare;
 mod encode;
 mod fft;
 mod raster;
+mod reduce;
 mod route;
 
 use super::{Printed, joined};
 use crate::settings::Settings;
 use anyhow::Result;
 use serde_json::{Value, json};
-use tilewright::{Backend, Engine, Error, Report};
+use tilewright::{Backend, Engine, Error, PlanSummary, Report};
 
 /// Runs a job on an input whose answer is known, and fails if it gets another.
 type Demo = fn(&Engine) -> Result<Printed>;
@@ -19,8 +20,8 @@ pub const JOBS: [(&str, Demo); 6] = [
     ("route", route::run),
     ("compare", compare::run),
     ("encode", encode::run),
-    ("raster", raster::slope),
-    ("reduce", raster::stats),
+    ("raster", raster::run),
+    ("reduce", reduce::run),
     ("fft", fft::run),
 ];
 
@@ -37,6 +38,18 @@ pub fn run(settings: &Settings) -> Result<Printed> {
     let text = Vec::from_iter(jobs.iter().map(|(_, printed)| printed.text.as_str())).join("\n\n");
     let jobs: Value = jobs.into_iter().map(|(name, printed)| (name, printed.json)).collect();
     Ok(Printed { text, json: joined(adapter, json!({ "jobs": jobs })) })
+}
+
+/// What a demo says of a right answer, for which it handled `count` of these `things`.
+fn printed(plan: &PlanSummary, report: &Report, (count, things): (usize, &str), checked: &str) -> Printed {
+    let rate = count as f64 / report.seconds;
+    Printed {
+        text: format!("{plan}\n{report}\nrate     {rate:.0} {things}/s\nchecked  {checked}"),
+        json: joined(
+            json!(report),
+            json!({ "checked": true, format!("{things}_per_second"): rate, "plan": plan }),
+        ),
+    }
 }
 
 fn wrong(job: &str, report: &Report) -> anyhow::Error {

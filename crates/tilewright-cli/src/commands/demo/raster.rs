@@ -1,35 +1,25 @@
-//! The demos of raster and reduce.
+//! The demo of raster.
 
-use super::wrong;
-use crate::commands::{Printed, joined};
+use super::{printed, wrong};
+use crate::commands::Printed;
 use anyhow::Result;
-use serde_json::json;
 use tilewright::{
-    Backend, Cells, Engine, PlanSummary, Report,
+    Backend, Engine,
     raster::{Measure, Operation, RasterJob, Spacing, Terrain},
-    reduce::Reduction,
 };
 
-const SIDE: usize = 1024;
-const NODATA: f32 = -9999.0;
-const HOLE: usize = 500 * SIDE + 300;
+pub const SIDE: usize = 1024;
+pub const NODATA: f32 = -9999.0;
+pub const HOLE: usize = 500 * SIDE + 300;
 
 /// Ground that rises by 3 to the east and 4 to the south in each cell, with one hole.
-fn ramp() -> Vec<f32> {
+pub fn ramp() -> Vec<f32> {
     (0..SIDE * SIDE)
         .map(|at| if at == HOLE { NODATA } else { (3 * (at % SIDE) + 4 * (at / SIDE)) as f32 })
         .collect()
 }
 
-fn printed(plan: &PlanSummary, report: &Report, checked: &str) -> Printed {
-    let rate = (SIDE * SIDE) as f64 / report.seconds;
-    Printed {
-        text: format!("{plan}\n{report}\nrate     {rate:.0} cells/s\nchecked  {checked}"),
-        json: joined(json!(report), json!({ "checked": true, "cells_per_second": rate, "plan": plan })),
-    }
-}
-
-pub fn slope(engine: &Engine) -> Result<Printed> {
+pub fn run(engine: &Engine) -> Result<Printed> {
     let terrain = Terrain::new([Measure::Slope], Spacing::new(5.0, 5.0));
     let (job, cells) =
         (RasterJob { operation: Operation::Terrain(terrain), size: [SIDE; 2], nodata: Some(NODATA) }, ramp());
@@ -51,19 +41,7 @@ pub fn slope(engine: &Engine) -> Result<Printed> {
     Ok(printed(
         &answer.plan.summary(),
         &answer.report,
+        (SIDE * SIDE, "cells"),
         "the slope is 45° but at the edge and beside the hole",
     ))
-}
-
-pub fn stats(engine: &Engine) -> Result<Printed> {
-    let (job, cells) = (Reduction { size: [SIDE; 2], axis: None, nodata: Some(NODATA) }, ramp());
-    engine.stats(&job, Cells::Host(&cells))?;
-    let answer = engine.stats(&job, Cells::Host(&cells))?;
-    let (stats, sum) =
-        (answer.values[0], (7 * SIDE * SIDE * (SIDE - 1) / 2 - 3 * (HOLE % SIDE) - 4 * (HOLE / SIDE)) as f64);
-    let ends = (stats.missing, stats.argmin(), stats.argmax());
-    if ends != (1, Some(0), Some(cells.len() as u64 - 1)) || (stats.sum - sum).abs() > 2e-6 * sum {
-        return Err(wrong("reduce", &answer.report));
-    }
-    Ok(printed(&answer.plan.summary(), &answer.report, "the sum and the places of the extremes are right"))
 }

@@ -1,10 +1,9 @@
 //! The demo of route.
 
-use super::wrong;
+use super::{printed, wrong};
 use crate::commands::{Printed, joined, route};
 use anyhow::Result;
 use rand::{RngExt, SeedableRng, rngs::SmallRng};
-use serde_json::json;
 use tilewright::{
     Backend, Engine,
     route::{Items, Rank},
@@ -40,16 +39,7 @@ pub fn run(engine: &Engine) -> Result<Printed> {
     if !rows.chunks(DIM).enumerate().all(right) {
         return Err(wrong("route", &answer.report));
     }
-    let rate = ROWS as f64 / answer.report.seconds;
-    let gigaflops = rate * (2 * ITEMS * DIM) as f64 / 1e9;
-    let (plan, report) = (answer.plan.summary(), &answer.report);
-    Ok(Printed {
-        text: format!(
-            "{plan}\n{report}\nchecked  all {ROWS} rows found their planted items\nrate     {rate:.0} rows/s, {gigaflops:.1} GFLOP/s"
-        ),
-        json: joined(
-            route::describe(&items.shape().route(rows.len(), top)?, &answer),
-            json!({ "checked": true, "rows_per_second": rate }),
-        ),
-    })
+    let checked = format!("all {ROWS} rows found their planted items");
+    let Printed { text, json } = printed(&answer.plan.summary(), &answer.report, (ROWS, "rows"), &checked);
+    Ok(Printed { text, json: joined(route::describe(&items.shape().route(rows.len(), top)?, &answer), json) })
 }

@@ -62,16 +62,13 @@ pub fn run(
         (Split::new(batch, BAND_WORDS / each.max(each_out)), progress_bar(batch as u64, "signals")?);
     let (mut draft, mut words) = (output.draft()?, shape.blank::<f32>(bands.piece())?);
     output.attempt(|| Ok(draft.write_all(&header)?))?;
-    let mut whole = None::<Transformed<()>>;
+    let mut whole = None;
     for band in bands.ranges().chain((batch == 0).then_some(0..0)) {
         let signals = input.signals(rows * band.start..rows * band.end, width, !shape.reals()[0])?;
         let words = &mut words[..band.len() * each_out];
         let answer = prepared.words_into(&signals, words)?;
         output.attempt(|| Ok(draft.as_file().write_all(bytemuck::cast_slice(words))?))?;
-        match &mut whole {
-            Some(whole) => whole.report.absorb(&answer.report),
-            None => whole = Some(answer),
-        }
+        answer.add_to(&mut whole);
         if !input.layout().column_major {
             input.release();
         }
@@ -81,7 +78,7 @@ pub fn run(
 
     let (Transformed { plan, report, .. }, path) =
         (whole.context("there is always one band")?, path.display().to_string());
-    let more = json!({ "length": shape.length, "signals": batch, "bands": bands.count(), "shape": axes, "output": path, "band_plan": plan.summary() });
+    let more = json!({ "length": shape.length, "signals": batch, "bands": bands.count(), "shape": axes, "output": path, "plan": plan.summary() });
     Ok(Printed {
         text: format!("{shape}, in a batch of {batch}\n{report}\nwrote    {path}"),
         json: joined(json!(report), more),

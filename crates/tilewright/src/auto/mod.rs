@@ -1,11 +1,21 @@
 //! The choice of a backend for each job.
 
+pub(crate) mod encode;
+mod prepared;
+
+pub(crate) use prepared::Prepared;
+
 use crate::cost::{START_SECONDS, Saving};
 use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
     time::Instant,
 };
-use tilewright_core::{Backend, BackendKind, Error, Options, Report, Result};
+use tilewright_core::{
+    Answer, Backend, BackendKind, Error, Options, Report, Result,
+    compare::{Compared, Matches},
+    encode::Encoded,
+    route::Routed,
+};
 
 /// Opens a GPU backend.
 pub(crate) type Opener = dyn Fn(BackendKind) -> Result<Arc<dyn Backend>> + Send + Sync;
@@ -91,10 +101,14 @@ impl Auto {
             return Ok((job(&*self.cpu)?, vec![format!("auto: {reason}")]));
         }
         for _ in &self.gpus {
-            match self.attempt(&mut job) {
+            let mut on_gpu = false;
+            let outcome = self.attempt(|backend| {
+                on_gpu = !std::ptr::addr_eq(backend, &*self.cpu);
+                job(backend)
+            });
+            match outcome {
                 (Err(Error::Lost { .. }), _) => {}
-                // There is a note for each GPU that was passed over.
-                (Err(Error::Refused(refusal)), mut notes) if notes.len() < self.gpus.len() => {
+                (Err(Error::Refused(refusal)), mut notes) if on_gpu => {
                     notes.push(format!("auto: the GPU refused: {refusal}"));
                     return Ok((job(&*self.cpu)?, notes));
                 }
@@ -104,60 +118,45 @@ impl Auto {
         Ok((job(&*self.cpu)?, self.preferred().1))
     }
 
-    /// As [`run`](Self::run), with the reasons for the choice in the answer's `report`.
-    pub(crate) fn reported<T>(
+    /// As [`run`](Self::run), with the reasons for the choice in the answer's report.
+    pub(crate) fn reported<T: Reported>(
         &self,
         too_small: Option<String>,
         job: impl FnMut(&dyn Backend) -> Result<T>,
-        report: fn(&mut T) -> &mut Report,
     ) -> Result<T> {
-        explained(|| self.run(too_small, job), report)
+        explained(|| self.run(too_small, job))
     }
 
     /// Runs a `job` on buffers, which live on the preferred backend.
-    pub(crate) fn on_preferred<T>(
-        &self,
-        job: impl Fn(&dyn Backend) -> Result<T>,
-        report: fn(&mut T) -> &mut Report,
-    ) -> Result<T> {
-        let run = || {
+    pub(crate) fn on_preferred<T: Reported>(&self, job: impl Fn(&dyn Backend) -> Result<T>) -> Result<T> {
+        explained(|| {
             let (result, notes) = self.attempt(job);
             Ok((result?, notes))
-        };
-        explained(run, report)
+        })
     }
 }
 
 /// Adds to the report why the backend was chosen, and the time spent opening and preparing it.
-fn explained<T>(
-    run: impl FnOnce() -> Result<(T, Vec<String>)>,
-    report: fn(&mut T) -> &mut Report,
-) -> Result<T> {
+fn explained<T: Reported>(run: impl FnOnce() -> Result<(T, Vec<String>)>) -> Result<T> {
     let start = Instant::now();
     let (mut answer, notes) = run()?;
-    report(&mut answer).notes.splice(..0, notes);
-    report(&mut answer).seconds = start.elapsed().as_secs_f64();
+    answer.report().notes.splice(..0, notes);
+    answer.report().seconds = start.elapsed().as_secs_f64();
     Ok(answer)
 }
 
-/// Something prepared on each backend when it is first needed there.
-pub(crate) struct Prepared<T: ?Sized>([Mutex<Option<Arc<T>>>; 3]);
-
-impl<T: ?Sized> Prepared<T> {
-    pub(crate) fn new() -> Self {
-        Self(Default::default())
-    }
-
-    pub(crate) fn on(
-        &self,
-        backend: &dyn Backend,
-        prepare: impl FnOnce() -> Result<Box<T>>,
-    ) -> Result<Arc<T>> {
-        let slot = &self.0[backend.adapter().backend as usize];
-        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(match &*slot {
-            Some(prepared) => prepared.clone(),
-            None => slot.insert(prepare()?.into()).clone(),
-        })
-    }
+/// The answer of any job.
+pub(crate) trait Reported {
+    fn report(&mut self) -> &mut Report;
 }
+
+macro_rules! reported {
+    ($($answer:ident<$($parameter:ident),*>),*) => {$(
+        impl<$($parameter),*> Reported for $answer<$($parameter),*> {
+            fn report(&mut self) -> &mut Report {
+                &mut self.report
+            }
+        }
+    )*};
+}
+reported! { Answer<V, P>, Routed<W, F>, Compared<W, F>, Matches<>, Encoded<F> }
