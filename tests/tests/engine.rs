@@ -1,5 +1,6 @@
 //! The engine's promises beyond right answers. These need a wgpu adapter; lavapipe will do.
 
+use std::assert_matches;
 use std::sync::{
     Arc,
     atomic::{AtomicUsize, Ordering},
@@ -91,7 +92,7 @@ fn a_named_backend_runs_even_a_small_job_or_says_what_is_missing() {
         match Engine::open(kind, &Options::default()) {
             Ok(engine) => assert_eq!(route(&engine, &problem(1, 3)).unwrap().report.adapter.backend, kind),
             Err(error) => {
-                assert!(matches!(error, Error::Unavailable { backend: BackendKind::Cuda, .. }), "{error}")
+                assert_matches!(error, Error::Unavailable { backend: BackendKind::Cuda, .. })
             }
         }
     }
@@ -117,7 +118,7 @@ fn buffers_count_against_the_budget_until_they_are_dropped() {
         Engine::open(BackendKind::Wgpu, &Options { memory: Some(1 << 20), ..Options::default() }).unwrap();
     let values = normal(200_000, 3);
     let held = engine.upload(&values).unwrap();
-    assert!(matches!(engine.upload(&values), Err(Error::Refused(_))));
+    assert_matches!(engine.upload(&values), Err(Error::Refused(_)));
     drop(held);
     assert_eq!(engine.upload(&values).unwrap().to_vec().unwrap(), values);
 }

@@ -1,13 +1,14 @@
 //! Which encodes may count as a GPU's. These need a wgpu adapter; lavapipe will do.
 
+use std::{assert_matches, sync::Arc};
 use tilewright::{
     EncodeDecisionBlocked::*,
     EncodeDeploymentDecision::*,
-    encode::{Encoded, Fit, Tally},
+    encode::{Atoms, Encoded, Family, FamilyKind, Fit, Tally},
     fit::Grid,
     *,
 };
-use tilewright_kernels::{Connection, Driver, Order, Region};
+use tilewright_kernels::{Connection, Driver, Gpu, Order, Region};
 use tilewright_tests::encode::scenes::{Problem, Scene, usual_families};
 
 fn circles() -> Problem {
@@ -47,7 +48,7 @@ fn the_host_may_redo_one_row_in_a_hundred() {
         answer.report.adapter.hardware = hardware;
         answer.throughput().decision
     };
-    assert!(matches!(decide(true, 50), Met { .. }));
+    assert_matches!(decide(true, 50), Met { .. });
     assert_eq!(decide(true, 51), Undetermined { reason: DeviceNotEngaged });
     assert_eq!(decide(false, 0), Undetermined { reason: NoDevice });
 }
@@ -137,14 +138,30 @@ impl Driver for Failing {
     }
 }
 
+fn card(launches_left: usize, late: bool) -> Gpu<Failing> {
+    let (device, options) = (Device::profile("nvidia-h100-cuda").unwrap(), Options::default());
+    let (adapter, device) = Adapter::of_gpu(BackendKind::Cuda, true, device, &options);
+    let driver = Failing { launches_left, late, failed: false };
+    Connection { driver, version: String::new(), adapter, device, free_bytes: u64::MAX }.open(&options)
+}
+
+#[test]
+fn auto_opens_a_gpu_for_a_verdict_or_a_long_job_and_not_for_a_short_one() {
+    let problem = circles();
+    let auto = || Engine::auto_with(&Options::default(), |_| Ok(Arc::new(card(usize::MAX, false))));
+    let on_gpu = |atoms: &Atoms, total| {
+        let encoder = auto().prepare_encode_for(atoms, total).unwrap();
+        sae_certified_encode_batch(&*encoder, &problem.rows[..64], None).unwrap().report.adapter.hardware
+    };
+    let torus =
+        Scene::Usual.problem(Family::new(FamilyKind::Torus, 2, 3).unwrap(), 64, 1, 1, 1).atoms().unwrap();
+    let two_threads = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    two_threads.install(|| assert_eq!([5000, 10_000_000].map(|total| on_gpu(&torus, total)), [false, true]));
+    assert!(measure(&auto()).unwrap().device_engaged());
+}
+
 #[test]
 fn a_failed_launch_gives_an_error_and_no_verdict() {
-    let card = |launches_left, late| {
-        let (device, options) = (Device::profile("nvidia-h100-cuda").unwrap(), Options::default());
-        let (adapter, device) = Adapter::of_gpu(BackendKind::Cuda, true, device, &options);
-        let driver = Failing { launches_left, late, failed: false };
-        Connection { driver, version: String::new(), adapter, device, free_bytes: u64::MAX }.open(&options)
-    };
     // The warm-up and the timed call make two launches each.
     assert!(measure(&card(4, false)).unwrap().device_engaged());
     for (launches, late) in (0..4).flat_map(|launches| [(launches, false), (launches, true)]) {

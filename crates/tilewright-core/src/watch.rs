@@ -12,6 +12,7 @@
 use crate::{Error, Result};
 use std::{
     cell::Cell,
+    mem::DropGuard,
     ops::{ControlFlow, Range},
     sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
@@ -55,13 +56,7 @@ pub fn unwatched<T>(work: impl FnOnce() -> T) -> T {
 }
 
 fn under<T>(watch: Option<Watch>, work: impl FnOnce() -> T) -> T {
-    struct Restore(Option<Watch>);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            WATCH.set(self.0.take());
-        }
-    }
-    let _restore = Restore(WATCH.replace(watch));
+    let _restore = DropGuard::new(WATCH.replace(watch), |outer| WATCH.set(outer));
     work()
 }
 

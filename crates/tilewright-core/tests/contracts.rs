@@ -1,5 +1,6 @@
 //! The five public types with fixed behaviour.
 
+use std::assert_matches;
 use tilewright_core::*;
 
 fn tuner(x: u32, y: u32, units: u32) -> WorkgroupTuner {
@@ -84,7 +85,7 @@ fn only_a_measured_gpu_rate_gives_a_verdict() {
     assert_eq!(judge(true, 1e5), Met { measured_rows_per_sec: 1e5, target_rows_per_sec: 1e5 });
     assert_eq!(judge(true, 99_999.0), Unmet { measured_rows_per_sec: 99_999.0, target_rows_per_sec: 1e5 });
     assert_eq!([0.0, -1.0, f64::NAN, f64::INFINITY].map(|rate| judge(true, rate)), [none; 4]);
-    assert!(matches!(EncodeDeploymentDecision::against_target(true, 1e6, 1e7), Unmet { .. }));
+    assert_matches!(EncodeDeploymentDecision::against_target(true, 1e6, 1e7), Unmet { .. });
 
     let on_cpu = DeviceEncodeThroughput::new(1_000_000_000, 1.0, EncodePath::Cpu);
     assert_eq!((on_cpu.device_engaged(), on_cpu.rows_per_sec, on_cpu.decision), (false, 1e9, none));

@@ -1,6 +1,7 @@
 //! Sharing tasks between a set number of threads.
 
 use std::{
+    mem::DropGuard,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock},
 };
@@ -11,23 +12,17 @@ use tilewright_core::{
 
 type Help<'a> = &'a (dyn Fn() + Sync);
 
-/// Lets helpers in until it is dropped, which waits for those that are inside.
-struct Gate(Arc<RwLock<Option<Help<'static>>>>);
-
-impl Drop for Gate {
-    fn drop(&mut self) {
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
-    }
-}
-
 /// Runs `work` here, and on up to `helpers` of rayon's threads if they come free before it ends here. A scope
 /// would wait for them to start, and so for whatever other jobs they are busy with.
 fn with_helpers(helpers: usize, work: Help<'_>) {
     // SAFETY: it is only called under the gate's lock, and the gate is closed before this returns or unwinds.
     let lasting = unsafe { std::mem::transmute::<Help<'_>, Help<'static>>(work) };
-    let gate = Gate(Arc::new(RwLock::new(Some(lasting))));
+    // Closing it waits for the helpers that are inside.
+    let gate = DropGuard::new(Arc::new(RwLock::new(Some(lasting))), |gate| {
+        *gate.write().unwrap_or_else(PoisonError::into_inner) = None;
+    });
     for _ in 0..helpers {
-        let gate = gate.0.clone();
+        let gate = Arc::clone(&gate);
         // The thread may be waiting within another job, whose watcher has no say in this one.
         rayon::spawn(move || drop(gate.try_read().map(|work| work.map(unwatched))));
     }

@@ -1,10 +1,11 @@
 //! Rough times of a job on host data, by which `auto` chooses.
 //!
-//! The rates are those of the wide sweep on an H100 with 16 host threads; docs/performance.md has it. A GPU's own
-//! work is left out, since it is small beside the transfers wherever the choice is close.
+//! The rates are those of the wide sweep on an H100 with 16 host threads, and encode's those of its benchmark. A
+//! GPU's own work is left out, since it is small beside the transfers wherever the choice is close.
 
 use tilewright_core::{
     compare::{CompareShape, FieldShape, Pairs},
+    encode::{AtomsShape, EncodeShape, Fit},
     fft::FftShape,
     raster::{Filter, Operation, RasterJob},
     route::RouteShape,
@@ -57,6 +58,15 @@ pub(crate) fn compare(shape: &CompareShape) -> Saving {
         Pairs::All { histogram, .. } => (4.0 + each(if histogram { 0.4 } else { 0.1 }), 0.0),
     };
     saving(pairs as f64 * nanoseconds, f64::INFINITY, pairs as f64 * words)
+}
+
+pub(crate) fn encode(shape: &EncodeShape) -> Saving {
+    let AtomsShape { family, atoms, width, .. } = shape.atoms;
+    let [rows, others, width, basis, dim] =
+        [shape.rows, atoms.saturating_sub(1), width, family.basis_len(), family.dim()].map(|n| n as f64);
+    // A row is projected on its atom and solved, after a route over any others.
+    let each = basis * (0.08 * width + 20.0 * dim + others * (0.01 * width + 0.8));
+    saving(rows * each, f64::INFINITY, rows * (width + (size_of::<Fit>() / 4) as f64))
 }
 
 /// It depends on the whole job, so that all its bands go to one backend.

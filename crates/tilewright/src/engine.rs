@@ -1,7 +1,7 @@
 //! One handle on whichever backend should run a job.
 
 use crate::{
-    auto::{self, Auto, Prepared, Reported},
+    auto::{Auto, Prepared, Reported},
     cost::{self, Saving},
     open,
 };
@@ -77,7 +77,7 @@ impl Engine {
     /// The plan of an encode of host rows, with the backend that would run it and the reasons for that choice.
     pub fn explain_encode(&self, shape: &EncodeShape) -> Result<(EncodePlan, Adapter, Vec<String>)> {
         shape.validate()?;
-        self.explain(auto::encode::too_small(shape), |backend| backend.plan_encode(shape))
+        self.explain(self.keeps(cost::encode(shape), false), |backend| backend.plan_encode(shape))
     }
 
     /// The plan of a raster job on host slices, with the backend that would run it and the reasons for that choice.
@@ -99,6 +99,18 @@ impl Engine {
     pub fn explain_fft(&self, shape: &FftShape, batch: usize) -> Result<(FftPlan, Adapter, Vec<String>)> {
         shape.validate()?;
         self.explain(self.keeps(cost::fft(shape, batch), false), |backend| backend.plan_fft(shape, batch))
+    }
+
+    /// Prepares atoms for `total` rows that will come in parts. `auto` chooses for them all at once.
+    pub fn prepare_encode_for(&self, atoms: &Atoms, total: usize) -> Result<Box<dyn Encoder>> {
+        match &self.0 {
+            Selection::Named(backend) => backend.prepare_encode(atoms),
+            Selection::Auto(auto) => {
+                Ok(Prepared::new(auto, (atoms.clone(), total), |backend, (atoms, _)| {
+                    backend.prepare_encode(atoms)
+                }))
+            }
+        }
     }
 
     /// Prepares an fft job for `total` signals that will come in parts. `auto` chooses for them all at once.
@@ -257,12 +269,7 @@ impl Backend for Engine {
     }
 
     fn prepare_encode(&self, atoms: &Atoms) -> Result<Box<dyn Encoder>> {
-        match &self.0 {
-            Selection::Named(backend) => backend.prepare_encode(atoms),
-            Selection::Auto(auto) => {
-                Ok(Prepared::new(auto, atoms.clone(), |backend, atoms| backend.prepare_encode(atoms)))
-            }
-        }
+        self.prepare_encode_for(atoms, 0)
     }
 
     fn plan_raster(&self, job: &RasterJob) -> Result<RasterPlan> {

@@ -33,7 +33,7 @@ pub fn partial_sums<F: Float, P: Packing>(
         largest[row] = 0;
         #[unroll]
         for sum in 0..each {
-            sums[comptime!(row * each + sum)] = F::new(0.0);
+            sums[comptime!(row * each + sum)] = F::new(0.0_f32);
         }
     }
     for turn in 0..args.pitch_fours / comptime!(depth * lanes) {
@@ -131,7 +131,7 @@ pub fn distance<F: Float, P: Packing>(
     args: PieceArgs,
     #[comptime] basis: usize,
 ) -> F {
-    let mut squares = F::new(0.0);
+    let mut squares = F::new(0.0_f32);
     for turn in 0..args.pitch_fours / 2 {
         #[unroll]
         for half in 0..2usize {

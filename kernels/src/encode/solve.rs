@@ -45,7 +45,7 @@ fn shared_sums<F: Float, P: Packing>(
         numbers[other] = row_at(work, (place - lane + other).min(args.rows - 1), args);
     }
     if comptime!(lanes == 1) {
-        partial_sums::<F, P>(decoder, rows, &numbers, lane, F::new(1.0), args, basis, lanes)
+        partial_sums::<F, P>(decoder, rows, &numbers, lane, F::new(1.0_f32), args, basis, lanes)
     } else {
         let mut shared = SharedMemory::<F>::new(comptime!(kernel.shared_words()));
         let mut sums = Array::<F>::new(comptime!(basis + 2));
@@ -54,7 +54,8 @@ fn shared_sums<F: Float, P: Packing>(
             let first = comptime!(pass * kernel.pass_rows());
             let count = comptime!(kernel.pass_rows().min(basis - first));
             let part = decoder.slice(first * args.pitch_fours, basis * args.pitch_fours);
-            let partial = partial_sums::<F, P>(&part, rows, &numbers, lane, F::new(1.0), args, count, lanes);
+            let partial =
+                partial_sums::<F, P>(&part, rows, &numbers, lane, F::new(1.0_f32), args, count, lanes);
             let whole = exchange::<F>(&partial, &mut shared, count, kernel);
             // The next pass writes over the last two, until they fall into their own places.
             #[unroll]
@@ -80,7 +81,7 @@ pub fn solve<F: Float, P: Packing>(
     let place = pair / args.candidates;
     let slots = place.min(args.rows - 1) * (args.candidates + 1);
     let mut atom = pair - place * args.candidates;
-    let mut rival = f32::new(-1.0);
+    let mut rival = f32::new(-1.0_f32);
     if args.routed != 0 {
         atom = work[args.atoms_at + slots + atom] as usize;
         rival = f32::reinterpret(work[args.scores_at + slots + args.candidates]);
@@ -137,7 +138,7 @@ pub fn solve<F: Float, P: Packing>(
     }
     let table = tables.slice(index * args.table_stride, (index + 1) * args.table_stride);
     let mut outputs = run_solver::<F>(&inputs, &table, kernel);
-    if outputs[comptime!(Output::Unit as usize)] != F::new(0.0) {
+    if outputs[comptime!(Output::Unit as usize)] != F::new(0.0_f32) {
         outputs[DISTANCE] = distance::<F, P>(&decoder, rows, row, scale, &outputs, args, basis);
     }
 

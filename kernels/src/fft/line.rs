@@ -137,7 +137,7 @@ impl Line {
                     Complex { re, im }.times(weight)
                 }
             } else {
-                Complex { re, im: if comptime!(side.form == Form::Real) { f32::new(0.0) } else { im } }
+                Complex { re, im: if comptime!(side.form == Form::Real) { f32::new(0.0_f32) } else { im } }
             });
         }
         points

@@ -35,6 +35,7 @@ fn middle(values: &Array<i32>, count: usize, #[comptime] ranks: Vec<usize>, #[co
 }
 
 #[cube]
+#[allow(clippy::needless_range_loop, reason = "only a range can be unrolled")]
 pub fn sort(
     window: &Array<i32>,
     tile: &mut Array<i32>,

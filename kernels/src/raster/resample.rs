@@ -49,8 +49,8 @@ fn gather(
     #[comptime] piece: usize,
 ) -> Sums {
     let first = down.cell(table, 0usize) * args.width + across.cell(table, 0usize);
-    let mut values = f32::new(0.0);
-    let mut weights = f32::new(0.0);
+    let mut values = f32::new(0.0_f32);
+    let mut weights = f32::new(0.0_f32);
     for start in range_stepped(0usize, args.taps_across, piece) {
         // The last piece overlaps the one before, and gives those taps no weight.
         let from = min(start, args.taps_across - piece);
@@ -59,11 +59,11 @@ fn gather(
         for tap in 0..piece {
             own[tap] = select(from + tap < start, 0.0f32, across.weight(table, from + tap, cubic));
         }
-        let mut part = f32::new(0.0);
-        let mut shares = f32::new(0.0);
+        let mut part = f32::new(0.0_f32);
+        let mut shares = f32::new(0.0_f32);
         for row in 0..args.taps_down {
-            let mut line = f32::new(0.0);
-            let mut share = f32::new(0.0);
+            let mut line = f32::new(0.0_f32);
+            let mut share = f32::new(0.0_f32);
             #[unroll]
             for tap in 0..piece {
                 let bits = window[first + row * args.width + from + tap];

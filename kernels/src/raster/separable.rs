@@ -55,7 +55,7 @@ struct Line {
 impl Line {
     fn empty(args: RasterArgs, #[comptime] len: usize, #[comptime] pass: Pass) -> Line {
         let neutral = match comptime!(pass.fold) {
-            Fold::Weighted | Fold::Mean => f32::new(0.0),
+            Fold::Weighted | Fold::Mean => f32::new(0.0_f32),
             Fold::Min => real(args.infinity),
             Fold::Max => -real(args.infinity),
         };

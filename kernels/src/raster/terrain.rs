@@ -78,7 +78,7 @@ fn measured(
     #[comptime] measure: Measure,
     #[comptime] code: Measures,
 ) -> f32 {
-    let mut value = f32::new(0.0);
+    let mut value = f32::new(0.0_f32);
     if comptime!(measure == Measure::Slope) {
         let square = fma(p, p, q * q);
         value = if comptime!(code.percent) { 100.0 * square.sqrt() } else { DEGREES * incline(square) };
@@ -189,7 +189,7 @@ fn narrowing(row: usize, args: RasterArgs) -> f32 {
     let angle =
         max(min(behind, fma(f32::cast_from(args.rows_after - row), step, real(args.polar_last))), step / 4.0);
     // Taylor's sine, since WGSL promises little of its own.
-    let mut sum = f32::new(1.0);
+    let mut sum = f32::new(1.0_f32);
     #[unroll]
     for term in 0..6usize {
         sum = fma(-angle * angle * comptime!(1.0 / ((13 - 2 * term) * (12 - 2 * term)) as f32), sum, 1.0f32);

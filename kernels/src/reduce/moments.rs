@@ -146,12 +146,12 @@ impl Moments {
         self.widen(least, greatest);
         let scale = self.scale();
         let middle = self.scaled(self.centre);
-        let mut sum = f32::new(0.0);
-        let mut offset = f32::new(0.0);
-        let mut squares = f32::new(0.0);
+        let mut sum = f32::new(0.0_f32);
+        let mut offset = f32::new(0.0_f32);
+        let mut squares = f32::new(0.0_f32);
         #[unroll]
         for quarter in 0..4usize {
-            let mut part = f32::new(0.0);
+            let mut part = f32::new(0.0_f32);
             #[unroll]
             for at in comptime!(quarter * BLOCK / 4)..comptime!((quarter + 1) * BLOCK / 4) {
                 // Choosing after the product keeps a compiler from summing first and scaling afterwards.

@@ -95,7 +95,7 @@ impl Bench<'_> {
     /// Prints and keeps a rate, and its ratio to that of a `rival` that took so many ms.
     fn note(&mut self, what: &str, engine: &Engine, pairs: u64, ms: f64, rival: Option<(&str, f64)>) {
         let (backend, rate) = (engine.adapter().backend, pairs as f64 / ms / 1e3);
-        let ratio = rival.map_or(String::new(), |(name, theirs)| {
+        let ratio = rival.map_or_default(|(name, theirs)| {
             format!("  {:.2}× {name} ({:.2} M/s)", theirs / ms, pairs as f64 / theirs / 1e3)
         });
         println!("  {backend:<4} {what:<52} {ms:>10.3} ms {rate:>12.2} M pairs/s{ratio}");

@@ -106,6 +106,16 @@ pub trait Encoder: Send + Sync {
     /// may hold anything.
     fn encode_into(&self, rows: &[f32], amplitudes: Option<&[f32]>, fits: &mut [Fit]) -> Result<Encoded<()>>;
 
+    /// The same, but `auto` takes a GPU if it has one, even where the CPU would be done sooner.
+    fn encode_for_verdict(
+        &self,
+        rows: &[f32],
+        amplitudes: Option<&[f32]>,
+        fits: &mut [Fit],
+    ) -> Result<Encoded<()>> {
+        self.encode_into(rows, amplitudes, fits)
+    }
+
     /// Encodes rows that are in the backend's memory, and leaves the fits there.
     fn encode_resident(
         &self,
@@ -121,6 +131,14 @@ pub fn sae_certified_encode_batch(
     rows: &[f32],
     amplitudes: Option<&[f32]>,
 ) -> Result<Encoded> {
-    let mut fits = zeroed_vec(encoder.shape().encode(rows.len(), amplitudes.map(<[f32]>::len))?.rows)?;
+    let mut fits = blank_fits(encoder, rows, amplitudes)?;
     Ok(encoder.encode_into(rows, amplitudes, &mut fits)?.holding(fits))
+}
+
+pub(super) fn blank_fits(
+    encoder: &dyn Encoder,
+    rows: &[f32],
+    amplitudes: Option<&[f32]>,
+) -> Result<Vec<Fit>> {
+    zeroed_vec(encoder.shape().encode(rows.len(), amplitudes.map(<[f32]>::len))?.rows)
 }

@@ -1,6 +1,6 @@
 //! From a finished encode to the verdict on its speed.
 
-use super::{Encoded, Encoder, sae_certified_encode_batch};
+use super::{Encoded, Encoder, answer::blank_fits};
 use crate::{
     BackendKind, DeviceEncodeThroughput, EncodeDecisionBlocked, EncodeDeploymentDecision, EncodePath, Result,
 };
@@ -23,16 +23,18 @@ impl<Fits> Encoded<Fits> {
     }
 }
 
-/// Times the whole of [`sae_certified_encode_batch`], transfers and retries included, after one
-/// call to warm up. A launch that fails is an error, never a verdict.
+/// Times the whole of [`sae_certified_encode_batch`](super::sae_certified_encode_batch), transfers and
+/// retries included, after one call to warm up. `auto` takes a GPU if it has one, however few the rows.
+/// A launch that fails is an error, never a verdict.
 pub fn measure_device_encode_throughput(
     encoder: &dyn Encoder,
     rows: &[f32],
     amplitudes: Option<&[f32]>,
 ) -> Result<DeviceEncodeThroughput> {
-    sae_certified_encode_batch(encoder, rows, amplitudes)?;
+    let call = || encoder.encode_for_verdict(rows, amplitudes, &mut blank_fits(encoder, rows, amplitudes)?);
+    call()?;
     let start = Instant::now();
-    let mut answer = sae_certified_encode_batch(encoder, rows, amplitudes)?;
+    let mut answer = call()?;
     answer.report.seconds = start.elapsed().as_secs_f64();
     Ok(answer.throughput())
 }

@@ -1,24 +1,16 @@
 //! encode under `auto`, which must also say why a job that was worth a GPU did not get one.
 
 use super::Prepared;
+use crate::cost;
 use tilewright_core::{
     Buffer, EncodeDecisionBlocked, Result,
     encode::{Atoms, AtomsShape, EncodeShape, Encoded, Encoder, Fit},
 };
 
-/// Fewer products of a row's value and a decoder's than this take the CPU a few milliseconds.
-const MIN_PRODUCTS: usize = 1 << 20;
+/// Beside the atoms stand the rows of all their calls together, as far as they are known.
+type AutoEncoder = Prepared<(Atoms, usize), dyn Encoder>;
 
-/// Why this encode is not worth a GPU.
-pub(crate) fn too_small(shape: &EncodeShape) -> Option<String> {
-    let AtomsShape { family, atoms, width, .. } = shape.atoms;
-    // Solving a row costs about as much as 64 more values would.
-    let least =
-        MIN_PRODUCTS / [atoms, family.basis_len(), width + 64].into_iter().fold(1, usize::saturating_mul);
-    (shape.rows <= least).then(|| format!("up to {least} rows are too few for a GPU"))
-}
-
-impl Prepared<Atoms, dyn Encoder> {
+impl AutoEncoder {
     fn explained<Fits>(&self, answer: Encoded<Fits>) -> Encoded<Fits> {
         let blocked = match (answer.report.adapter.hardware, self.auto.preferred().0.adapter().hardware) {
             (true, _) => None,
@@ -29,16 +21,27 @@ impl Prepared<Atoms, dyn Encoder> {
     }
 }
 
-impl Encoder for Prepared<Atoms, dyn Encoder> {
+impl Encoder for AutoEncoder {
     fn shape(&self) -> &AtomsShape {
-        self.source.shape()
+        self.source.0.shape()
     }
 
     fn encode_into(&self, rows: &[f32], amplitudes: Option<&[f32]>, fits: &mut [Fit]) -> Result<Encoded<()>> {
-        let too_small = too_small(&self.shape().encode_into(rows, amplitudes, fits)?);
-        let small = too_small.is_some();
-        let answer = self.on_host(too_small, |encoder| encoder.encode_into(rows, amplitudes, fits))?;
-        Ok(if small { answer } else { self.explained(answer) })
+        let (shape, total) = (self.shape().encode_into(rows, amplitudes, fits)?, self.source.1);
+        let whole = EncodeShape { rows: shape.rows.max(total), ..shape };
+        match self.auto.keeps(cost::encode(&whole), shape.rows >= total) {
+            None => self.encode_for_verdict(rows, amplitudes, fits),
+            too_small => self.on_host(too_small, |encoder| encoder.encode_into(rows, amplitudes, fits)),
+        }
+    }
+
+    fn encode_for_verdict(
+        &self,
+        rows: &[f32],
+        amplitudes: Option<&[f32]>,
+        fits: &mut [Fit],
+    ) -> Result<Encoded<()>> {
+        Ok(self.explained(self.on_host(None, |encoder| encoder.encode_into(rows, amplitudes, fits))?))
     }
 
     fn encode_resident(

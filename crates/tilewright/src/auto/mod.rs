@@ -1,6 +1,6 @@
 //! The choice of a backend for each job.
 
-pub(crate) mod encode;
+mod encode;
 mod prepared;
 
 pub(crate) use prepared::Prepared;

@@ -6,8 +6,7 @@ use tilewright::BackendKind;
 
 pub fn print_timing(timing: &Timing) {
     let Timing { backend, ranking, variant, resident_ms, host_ms, prepare_ms, rescanned_rows, .. } = timing;
-    let scratch =
-        timing.scratch_share.map_or(String::new(), |share| format!(", scratch {:.1}%", 100.0 * share));
+    let scratch = timing.scratch_share.map_or_default(|share| format!(", scratch {:.1}%", 100.0 * share));
     let name = format!("{backend} {ranking}");
     println!(
         "  {name:<14} {resident_ms:>10.3} ms  {variant}, from host {host_ms:.3}, prepared in {prepare_ms:.1}{scratch}, {rescanned_rows} rescanned"

@@ -14,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use std::path::PathBuf;
 use tilewright::{
-    Backend, Report,
+    Report,
     encode::{Atoms, AtomsShape, EncodeShape, Encoded, Fit},
     fit::Split,
 };
@@ -72,9 +72,8 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
     let AtomsShape { family, width, candidates, .. } = shape.atoms;
     let engine = settings.engine()?;
     let atoms = Atoms::new(family, &decoder.matrices()?, width).with_context(|| decoder.to_string())?;
-    let encoder = engine.prepare_encode(&atoms.with_candidates(candidates)?)?;
+    let encoder = engine.prepare_encode_for(&atoms.with_candidates(candidates)?, shape.rows)?;
 
-    // Chunks are equal, so that `auto` sends them all to one backend.
     let most = (CHUNK_BYTES / (4 * width + size_of::<Fit>())).min(CHUNK_PAIRS / shape.atoms.atoms);
     let (chunks, progress) = (Split::even(shape.rows, most, 1), progress_bar(shape.rows as u64, "rows")?);
     let (mut fits, mut whole) = (vec![Fit::default(); chunks.piece()], None::<Encoded<()>>);

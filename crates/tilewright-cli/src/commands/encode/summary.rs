@@ -26,7 +26,7 @@ fn verdict<Fits>(decision: EncodeDeploymentDecision, answer: &Encoded<Fits>) -> 
         Undetermined { reason: NoDevice } => "no hardware GPU was found",
         Undetermined { reason: NoDeviceEncodeKernel } => "the job does not fit the GPU",
         Undetermined { .. } if answer.tally.retried_on_host > 0 => "the host redid over 1% of the rows",
-        Undetermined { .. } => "no GPU ran the encode",
+        Undetermined { .. } => "no GPU ran the encode; for a verdict, name one with --backend",
     };
     ("undetermined", reason.into())
 }
