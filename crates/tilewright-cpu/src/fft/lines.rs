@@ -1,12 +1,12 @@
 //! A sweep's transforms by RustFFT, or by realfft where its signals are real.
 
 use super::{
-    Factors,
+    Factors, choice,
     frame::{complex, frames, place, realise},
     walk::{Worker, through_lines},
 };
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
-use rustfft::{Fft, FftPlanner};
+use rustfft::Fft;
 use std::sync::Arc;
 use tilewright_core::{
     Result,
@@ -32,7 +32,7 @@ pub struct Thread<'a> {
 impl Lines {
     pub fn new(&Sweep { length, forms, .. }: &Sweep) -> Self {
         if forms[0] == Form::Complex {
-            return Self::Complex(FftPlanner::new().plan_fft_forward(length));
+            return Self::Complex(choice::forward(length));
         }
         let mut planner = RealFftPlanner::new();
         Self::Real {

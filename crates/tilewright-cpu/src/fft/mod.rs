@@ -1,5 +1,6 @@
 //! fft on the host. RustFFT and realfft do the transforms; the code here frames, weights and shares them.
 
+mod choice;
 mod factors;
 mod frame;
 mod lines;

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -67,7 +67,7 @@ class Comparer(Prepared[_core.Comparer]):
     ) -> None:
         listed = _listed(fields)
         self._names = [str(field.column) for field in listed]
-        specs = [asdict(field) | {"column": str(field.column)} for field in listed]
+        specs = [vars(field) | {"column": str(field.column)} for field in listed]
         self._fields = json.dumps(
             specs, default=lambda values: np.asarray(values, float).tolist(), allow_nan=False
         )
