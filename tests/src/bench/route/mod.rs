@@ -177,7 +177,7 @@ fn time_shape(
         for (Contestant { engine, .. }, ours) in contestants.iter().zip(&result.ours) {
             // The CPU and wgpu have no tensor cores, so their peers are in f32.
             let (peer, prefix) = match ours.backend {
-                BackendKind::Cuda => ("PyTorch's fastest type", "torch"),
+                BackendKind::Cuda => ("the fastest peer", ""),
                 BackendKind::Wgpu => ("PyTorch f32", "torch f32"),
                 BackendKind::Cpu => ("NumPy", "numpy"),
             };
