@@ -13,7 +13,7 @@ use tilewright::{Backend, BackendKind, Engine};
 /// The cases of one job on one backend.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 struct Line {
-    /// What both sides ran on.
+    /// What ours ran on.
     processor: String,
     peer: String,
     /// The peer's time over ours, by case.
