@@ -69,7 +69,8 @@ def test_an_outside_crate_needs_one_backend_alone(tmp_path, backend):
 
 def test_pip_builds_the_package_with_its_extras(tmp_path):
     run(sys.executable, "-m", "venv", ".", cwd=tmp_path)
-    run("bin/pip", "install", f"tilewright[cuda13,dask] @ git+{URL}", cwd=tmp_path)
+    # Beside extras, an older pip takes no URL without a host.
+    run("bin/pip", "install", f"tilewright[cuda13,dask] @ git+file://localhost{ROOT}", cwd=tmp_path)
     run("bin/python", "-I", ROOT / "crates/tilewright-python/tests/each_job.py", cwd=tmp_path)
     code = "import tilewright.dask, tilewright._core as core; print(core.toolkit()[1][0])"
     assert run("env", "-u", "CUDA_PATH", "bin/python", "-c", code, cwd=tmp_path).startswith(str(tmp_path))

@@ -60,8 +60,8 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
     shape.validate()?;
     let engine = settings.engine()?;
 
-    let mut dictionary =
-        Items::new(items.values(arguments.transpose)?, dim, rank).with_context(|| items.to_string())?;
+    let mut dictionary = Items::for_rows(items.values(arguments.transpose)?, dim, rank, row_count)
+        .with_context(|| items.to_string())?;
     if let Some(bias) = &bias {
         dictionary = dictionary.with_bias(bias.values(false)?).with_context(|| bias.to_string())?;
     }
@@ -69,7 +69,12 @@ pub fn run(arguments: &Arguments, settings: &Settings) -> Result<Printed> {
 
     let progress = progress_bar(row_count as u64, "rows")?;
     let router = engine.prepare_route(&dictionary)?;
-    let answer = router.route_with_progress(&values, top, &|rows| progress.inc(rows as u64))?;
+    let answer = router.route_with_progress(&values, top, &|rows| progress.inc(rows as u64));
+    // For a few rows, this is where a bad item is found.
+    if answer.is_err() {
+        dictionary.check().with_context(|| items.to_string())?;
+    }
+    let answer = answer?;
     output.write(|file| {
         let mut npz = NpzWriter::new(file);
         npz.add("indices", &[row_count, top], &answer.indices)?;
