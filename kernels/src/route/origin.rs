@@ -64,19 +64,40 @@ impl Origin<'_> {
             }
             Self::Device(items) => {
                 let mut pad = |from: &Buffer<f32>, from_stride: usize, to_stride: usize, to_at: usize| {
-                    let (from, rows) = (gpu.region_of(from)?, range.len());
-                    let words = range.start * from_stride..range.end * from_stride;
+                    let (from, device) = (gpu.region_of(from)?, gpu.limits());
+                    let words = |own: &Range<usize>| {
+                        (range.start + own.start) * from_stride..(range.start + own.end) * from_stride
+                    };
                     if from_stride == to_stride {
-                        return call.copy(from.words(words), to.words(to_at..to_at + rows * to_stride));
+                        return call.copy(
+                            from.words(words(&(0..range.len()))),
+                            to.words(to_at..to_at + range.len() * to_stride),
+                        );
                     }
-                    let (from, from_at) = from.bindable(&words, gpu.limits().alignment);
-                    let args =
-                        MoveArgs { rows, width: to_stride, from_stride, to_stride, first: 0, from_at, to_at };
-                    let to = to.words(0..to_at + rows * to_stride);
-                    // SAFETY: both regions were just cut to the words that these scalars name.
-                    unsafe {
-                        call.launch(&DictionaryPlan::pad(rows, to_stride, gpu.limits())?, &[from, to], &args)
-                    }
+                    DictionaryPlan::pad_pieces(range.len(), to_stride, device).ranges().try_for_each(
+                        |piece| {
+                            let (rows, to_at) = (piece.len(), to_at + piece.start * to_stride);
+                            let (from, from_at) = from.bindable(&words(&piece), device.alignment);
+                            let args = MoveArgs {
+                                rows,
+                                width: to_stride,
+                                from_stride,
+                                to_stride,
+                                first: 0,
+                                from_at,
+                                to_at,
+                            };
+                            let to = to.words(0..to_at + rows * to_stride);
+                            // SAFETY: both regions were just cut to the words that these scalars name.
+                            unsafe {
+                                call.launch(
+                                    &DictionaryPlan::pad(rows, to_stride, device)?,
+                                    &[from, to],
+                                    &args,
+                                )
+                            }
+                        },
+                    )
                 };
                 pad(items.values(), dim, pitch, 0)?;
                 items.bias().map_or(Ok(()), |bias| pad(bias, 1, 4, bias_at))

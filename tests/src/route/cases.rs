@@ -294,6 +294,10 @@ fn limits() -> Vec<Case> {
             .expect(Expect::Plan("a leaner layout", |plan| !plan.dictionary.resident)),
         Case::new("a grid limit of 4", || random(100, 900, 9, 5))
             .limits(|device| device.limits.max_cube_count = (4, 4, 4)),
+        Case::new("a grid limit of 4, with more items and biases than it can pad", || {
+            ranked(random(9, 5_000, 9, 5), (Rank::Dot, true))
+        })
+        .limits(|device| device.limits.max_cube_count = (4, 4, 4)),
         Case::new("cubes of 192 units", || random(9, 5_000, 12, 150))
             .limits(|device| device.limits.max_units_per_cube = 192),
         Case::new("cubes of 96 units, a large top", || random(9, 5_000, 12, 150))

@@ -142,7 +142,14 @@ impl DictionaryPlan {
         Allocation::sum(Slot::DICTIONARY.map(|slot| self.allocation(slot)))
     }
 
-    /// The launch that pads the values or the biases of `items` items on the device, each to `pitch` words.
+    /// The values or the biases of `items` items on the device, cut into as many as one launch can pad to
+    /// `pitch` words each.
+    pub fn pad_pieces(items: usize, pitch: usize, device: &Device) -> Split {
+        let words = Grid::capacity(&device.limits).saturating_mul(super::scan::units(device).into());
+        Split::new(items, usize::try_from(words / pitch as u64).unwrap_or(usize::MAX))
+    }
+
+    /// The launch that pads one such piece.
     pub fn pad(items: usize, pitch: usize, device: &Device) -> Result<RouteLaunch, Refusal> {
         let units = super::scan::units(device);
         let kernel = Kernel::Route(RouteKernel::Move { units, motion: Motion::Pad });
