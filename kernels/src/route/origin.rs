@@ -63,45 +63,43 @@ impl Origin<'_> {
                 call.upload_padded(to.words(bias_at..bias_at + 4 * range.len()), &bias[range], 1, 4)
             }
             Self::Device(items) => {
-                let mut pad = |from: &Buffer<f32>, from_stride: usize, to_stride: usize, to_at: usize| {
-                    let (from, device) = (gpu.region_of(from)?, gpu.limits());
-                    let words = |own: &Range<usize>| {
-                        (range.start + own.start) * from_stride..(range.start + own.end) * from_stride
-                    };
-                    if from_stride == to_stride {
-                        return call.copy(
-                            from.words(words(&(0..range.len()))),
-                            to.words(to_at..to_at + range.len() * to_stride),
-                        );
-                    }
-                    DictionaryPlan::pad_pieces(range.len(), to_stride, device).ranges().try_for_each(
-                        |piece| {
-                            let (rows, to_at) = (piece.len(), to_at + piece.start * to_stride);
-                            let (from, from_at) = from.bindable(&words(&piece), device.alignment);
-                            let args = MoveArgs {
-                                rows,
-                                width: to_stride,
-                                from_stride,
-                                to_stride,
-                                first: 0,
-                                from_at,
-                                to_at,
-                            };
-                            let to = to.words(0..to_at + rows * to_stride);
-                            // SAFETY: both regions were just cut to the words that these scalars name.
-                            unsafe {
-                                call.launch(
-                                    &DictionaryPlan::pad(rows, to_stride, device)?,
-                                    &[from, to],
-                                    &args,
-                                )
-                            }
-                        },
-                    )
-                };
-                pad(items.values(), dim, pitch, 0)?;
-                items.bias().map_or(Ok(()), |bias| pad(bias, 1, 4, bias_at))
+                pad((gpu, call), items.values(), range.clone(), (to, 0), [dim, pitch])?;
+                let Some(bias) = items.bias() else { return Ok(()) };
+                pad((gpu, call), bias, range, (to, bias_at), [1, 4])
             }
         }
     }
+}
+
+/// Copies these `rows` of a buffer to the word `start` of `to`, each padded from the first stride to the second.
+fn pad<D: Driver>(
+    (gpu, call): (&Gpu<D>, &mut Call<'_, D>),
+    from: &Buffer<f32>,
+    rows: Range<usize>,
+    (to, start): (Region<'_, D::Memory>, usize),
+    [from_stride, to_stride]: [usize; 2],
+) -> Result<()> {
+    let (from, device) = (gpu.region_of(from)?, gpu.limits());
+    if from_stride == to_stride {
+        let words = rows.start * from_stride..rows.end * from_stride;
+        return call.copy(from.words(words), to.words(start..start + rows.len() * to_stride));
+    }
+    for piece in DictionaryPlan::pad_pieces(rows.len(), to_stride, device).ranges() {
+        let words = (rows.start + piece.start) * from_stride..(rows.start + piece.end) * from_stride;
+        let (from, from_at) = from.bindable(&words, device.alignment);
+        let (to, to_at) = (to.words(0..start + piece.end * to_stride), start + piece.start * to_stride);
+        let args = MoveArgs {
+            rows: piece.len(),
+            width: to_stride,
+            from_stride,
+            to_stride,
+            first: 0,
+            from_at,
+            to_at,
+        };
+        let launch = DictionaryPlan::pad(piece.len(), to_stride, device)?;
+        // SAFETY: both regions were just cut to the words that these scalars name.
+        unsafe { call.launch(&launch, &[from, to], &args)? };
+    }
+    Ok(())
 }
