@@ -5,6 +5,7 @@ It prints a JSON line for each case, with milliseconds by name, and then every g
 - `BACKEND` is Python on NumPy arrays, and `BACKEND, rust` the library's part of its last call. `peer` is
   NumPy, SciPy, RapidFuzz or PyTorch on the CPU. `gpu peer` is PyTorch or CuPy from and to the host.
 - `resident` is Python on tensors on the device, beside `resident peer`.
+- Where CUDA is too slow, `on the device` has the time of each of its kernels and copies.
 - `command BACKEND` is the whole process. `command peer` is a script that loads, calls the peer and saves.
 """
 
@@ -41,6 +42,15 @@ def timed(call: Call, seconds: float) -> tuple[float, Any]:
     return 1e3 * statistics.median(times[1:] or times), answer
 
 
+def device_times(call: Call) -> dict[str, float]:
+    """The milliseconds of each kernel and copy of a call, by PyTorch's profiler."""
+    profiler = load("torch.profiler")
+    with profiler.profile(activities=[profiler.ProfilerActivity.CUDA]) as profile:
+        call()
+    events = [event for event in profile.key_averages() if event.device_time_total]
+    return {event.key: round(event.device_time_total / 1e3, 3) for event in events}
+
+
 def to_device(array: Array) -> Array:
     return load("torch").from_numpy(array).cuda()
 
@@ -50,8 +60,6 @@ def sides(case: Case, inputs: list[Array], backends: list[str]) -> Iterator[tupl
     tw = load("tilewright")
     for backend in backends:
         yield backend, partial(case.ours, tw, backend, *inputs)
-    if case.on_cpu:
-        yield "peer", partial(case.on_cpu, *inputs)
     if (on_gpu := case.on_gpu) and "cuda" in backends:
         tensors = [to_device(array) for array in inputs]
         peer = on_gpu(*tensors)
@@ -63,24 +71,34 @@ def sides(case: Case, inputs: list[Array], backends: list[str]) -> Iterator[tupl
         yield "resident", partial(case.ours, tw, "cuda", *tensors)
         yield "resident peer", lambda: partial(peer, tensors[0])
         yield "gpu peer", lambda: through_host
+    if case.on_cpu:
+        yield "peer", partial(case.on_cpu, *inputs)
+        # Its threads spin on for a while.
+        time.sleep(0.1)
 
 
 def in_process(case: Case, inputs: list[Array], arguments: argparse.Namespace) -> dict[str, Any]:
     figures: dict[str, Any] = {}
+    calls: dict[str, Call] = {}
     first = None
     for name, prepare in sides(case, inputs, arguments.backend):
-        if "peer" in name and arguments.no_peers:
+        if name in arguments.skip:
             continue
         # A peer whose package is missing is not run.
         with suppress(ModuleNotFoundError):
-            figures[name], answer = timed(prepare(), arguments.seconds)
+            calls[name] = prepare()
+            figures[name], answer = timed(calls[name], arguments.seconds)
             first = host(answer) if first is None else first
             if not case.agree(first, answer):
                 figures.setdefault("WRONG", []).append(name)
             if "peer" not in name:
                 report = load("tilewright").last_report()
                 figures[f"{name}, rust"] = 1e3 * report.seconds
+                figures |= {f"{name}, transfers": 1e3 * report.transfer_seconds} if report.hardware else {}
                 figures |= {"auto chose": report.backend} if name == "auto" else {}
+    for gap, ours, _ in list(gaps(figures)):
+        if gap > GAP and ours in ("cuda", "resident"):
+            figures[f"{ours}, on the device"] = device_times(calls[ours])
     return figures
 
 
@@ -98,17 +116,21 @@ def commands(case: Case, number: int, inputs: list[Array], arguments: argparse.N
         lines = {f"command {backend}": [*ours, backend] for backend in arguments.backend}
         lines["command peer"] = [sys.executable, Path(__file__).resolve(), *drawn, f"--as-peer={number}"]
         run = partial(subprocess.run, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        return {name: timed(partial(run, line), arguments.seconds)[0] for name, line in lines.items()}
+        return {
+            name: timed(partial(run, line), arguments.seconds)[0]
+            for name, line in lines.items()
+            if name not in arguments.skip
+        }
 
 
-def gaps(figures: dict[str, Any]) -> Iterator[tuple[float, str]]:
+def gaps(figures: dict[str, Any]) -> Iterator[tuple[float, str, str]]:
     """Our time over that of the peer on the same processor, and `auto`'s over the best backend's."""
     pairs = [("cpu", "peer"), ("cuda", "gpu peer"), ("wgpu", "gpu peer"), ("resident", "resident peer")]
     for prefix in ("", "command "):
         pairs += [(f"{prefix}auto", f"{prefix}{backend}") for backend in ("cpu", "cuda", "wgpu")]
     for ours, other in [*pairs, ("command auto", "command peer")]:
         if ours in figures and other in figures:
-            yield figures[ours] / figures[other], f"{ours} over {other}"
+            yield figures[ours] / figures[other], ours, other
 
 
 def main() -> None:
@@ -124,7 +146,7 @@ def main() -> None:
     parser.add_argument(
         "--seconds", type=float, default=0.1, help="for each figure; 0 only compiles and checks"
     )
-    parser.add_argument("--no-peers", action="store_true")
+    parser.add_argument("--skip", nargs="+", default=[], metavar="SIDE", help="sides to leave out")
     parser.add_argument("--as-peer", type=int, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     drawn, found = cases(arguments.seed, arguments.scale, arguments.embeddings), []
@@ -149,7 +171,9 @@ def main() -> None:
                 side: float(f"{ms:.3g}") if isinstance(ms, float) else ms for side, ms in figures.items()
             }
             print(json.dumps({"case": name} | shown, ensure_ascii=False), flush=True)
-            found += [(gap, f"{what}: {name}") for gap, what in gaps(figures) if gap > GAP]
+            found += [
+                (gap, f"{ours} over {other}: {name}") for gap, ours, other in gaps(figures) if gap > GAP
+            ]
             found += [(float("inf"), f"{side} disagrees: {name}") for side in figures.get("WRONG", [])]
     for gap, what in sorted(found, reverse=True):
         print(f"{gap:5.1f}× {what}")

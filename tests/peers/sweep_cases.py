@@ -46,7 +46,9 @@ def close(ours: Array, theirs: Array, within: float = 1e-4) -> bool:
     """In the root of the mean square, where both have a value."""
     ours, theirs = (host(each).ravel()[:: max(1, math.prod(each.shape) // 99_991)] for each in (ours, theirs))
     both = np.isfinite(ours) & np.isfinite(theirs)
-    return bool(both.any() and np.linalg.norm((ours - theirs)[both]) <= within * np.linalg.norm(theirs[both]))
+    # BLAS is kept out of the harness, since its threads spin on for a while and would slow the next side.
+    apart, size = (np.square(abs(each[both]), dtype="f8").sum() for each in (ours - theirs, theirs))
+    return bool(both.any() and apart <= within**2 * size)
 
 
 def normal(*shape: int, seed: int = 0) -> Array:
@@ -171,7 +173,7 @@ def encode_case(family: str, dim: int, order: int, basis: int, rows: int, width:
         weights = {"circle": circle, "torus": np.outer(circle, circle).ravel()}.get(
             family, np.arange(basis) == 0
         )
-        points = weights.astype("f4") @ decoder
+        points = np.einsum("b,abw->aw", weights.astype("f4"), decoder)
         return [points[np.arange(rows) % atoms] + 0.3 * normal(rows, width), decoder]
 
     def ours(tw: Any, backend: str, rows: Array, decoder: Array) -> Call:

@@ -14,6 +14,7 @@ use pyo3::{
     prelude::*,
     types::PyCapsule,
 };
+use rayon::prelude::*;
 use tilewright::{Backend, Buffer, Cells, CudaMemory};
 
 /// A type that both kinds of array can hold.
@@ -179,6 +180,16 @@ impl<'py, T: Value> IntoPyObject<'py> for Output<T> {
 
 /// Host values as a flat NumPy array.
 pub struct Host<T>(pub Vec<T>);
+
+impl<T: Send> Host<T> {
+    /// A figure of each of `all`, on threads if they are many.
+    pub fn of_each<I: IntoParallelIterator<Iter: IndexedParallelIterator>>(
+        all: I,
+        figure: impl Fn(I::Item) -> T + Sync + Send,
+    ) -> Self {
+        Self(all.into_par_iter().with_min_len(1 << 14).map(figure).collect())
+    }
+}
 
 impl<'py, T: Element> IntoPyObject<'py> for Host<T> {
     type Target = PyArray1<T>;

@@ -1,11 +1,12 @@
 //! encode.
 
 use crate::{
-    arrays::{Given, Input, Output},
-    call::Ran,
+    arrays::{Given, Host, Input, Output},
+    call::{Ran, run},
     engine::Engine,
     options::parse,
 };
+use anyhow::Context;
 use pyo3::prelude::*;
 use std::{collections::HashMap, mem::offset_of};
 use tilewright::{
@@ -20,6 +21,8 @@ pub struct Encoder {
     encoder: Box<dyn encode::Encoder>,
     engine: Engine,
 }
+
+type Columns = (Host<f32>, Host<f64>, Host<f32>, Host<f64>, Host<u8>, Host<i32>);
 
 fn answer<F>(encoded: Encoded<F>, output: fn(F) -> Output<Fit>) -> anyhow::Result<(Output<f32>, Ran)> {
     let Encoded { fits, plan, report, .. } = encoded;
@@ -64,6 +67,23 @@ impl Encoder {
     #[getter]
     fn dim(&self) -> usize {
         self.encoder.shape().family.dim()
+    }
+
+    /// The arrays of an answer on the host, from its words. NumPy would read them all once for each.
+    fn columns(&self, py: Python<'_>, words: Input) -> PyResult<Columns> {
+        let dim = self.dim();
+        run(py, "encode", || {
+            let fits: &[Fit] = bytemuck::try_cast_slice(words.host()?).ok().context("these are no fits")?;
+            let t = Host::of_each(0..fits.len() * dim, |at| fits[at / dim].t[at % dim]);
+            Ok((
+                t,
+                Host::of_each(fits, Fit::residual),
+                Host::of_each(fits, |fit| fit.radius),
+                Host::of_each(fits, Fit::gap),
+                Host::of_each(fits, |fit| fit.status() as u8),
+                Host::of_each(fits, |fit| fit.atom.cast_signed()),
+            ))
+        })
     }
 
     fn encode(&self, py: Python<'_>, rows: Input, amplitudes: Option<Input>) -> PyResult<(Output<f32>, Ran)> {

@@ -11,7 +11,6 @@ use pyo3::{
     prelude::*,
     types::{IntoPyDict, PyDict},
 };
-use rayon::prelude::*;
 use tilewright::{
     Backend,
     reduce::{Bins, Reduced, Reduction, Stats},
@@ -86,14 +85,12 @@ pub fn merge_stats(
 /// Each statistic of each line. One that does not exist is NaN or −1.
 #[pyfunction]
 pub fn figures<'py>(py: Python<'py>, words: PyReadonlyArray1<'py, u64>) -> PyResult<Bound<'py, PyDict>> {
-    fn each<T: Send>(lines: &[Stats], of: impl Fn(&Stats) -> T + Sync + Send) -> Host<T> {
-        Host(lines.par_iter().with_min_len(1 << 14).map(of).collect())
-    }
     let lines = lines(words.as_slice()?)?;
     let (whole, real) = run(py, "stats", || {
-        let whole =
-            |of: fn(&Stats) -> Option<u64>| each(lines, |line| of(line).map_or(-1, |value| value as i64));
-        let real = |of: fn(&Stats) -> Option<f64>| each(lines, |line| of(line).unwrap_or(f64::NAN));
+        let whole = |of: fn(&Stats) -> Option<u64>| {
+            Host::of_each(lines, |line| of(line).map_or(-1, |value| value as i64))
+        };
+        let real = |of: fn(&Stats) -> Option<f64>| Host::of_each(lines, |line| of(line).unwrap_or(f64::NAN));
         Ok((
             [
                 ("count", whole(|line| Some(line.count))),

@@ -1,10 +1,10 @@
 //! Rough times of a job on host data, by which `auto` chooses.
 //!
-//! The rates are those of the wide sweep on an H100 with 16 host threads, and encode's those of its benchmark. A
-//! GPU's own work is left out, since it is small beside the transfers wherever the choice is close.
+//! The rates are those of the wide sweep on an H200 with 16 host threads. A GPU's own work is mostly left out,
+//! since it is small beside the transfers wherever the choice is close.
 
 use tilewright_core::{
-    compare::{CompareShape, FieldShape, Pairs},
+    compare::{CompareShape, FieldShape, Measure, Pairs},
     encode::{AtomsShape, EncodeShape, Fit},
     fft::FftShape,
     raster::{Filter, Operation, RasterJob},
@@ -14,8 +14,9 @@ use tilewright_core::{
 /// Opening a GPU, with its kernels on disk.
 pub(crate) const START_SECONDS: f64 = 0.33;
 const CALL_SECONDS: f64 = 1e-4;
-const BYTES_PER_SECOND: f64 = 1e10;
-/// Work up to this long gains nothing from threads.
+/// The rate at which one thread sends bytes, and the most that several reach.
+const BYTES_PER_SECOND: [f64; 2] = [5e9, 2.5e10];
+/// Work or a transfer up to this long gains nothing from threads.
 const SERIAL_SECONDS: f64 = 3e-4;
 
 /// Why a job is not worth a GPU, or else the seconds that an open one would save.
@@ -23,9 +24,11 @@ pub(crate) type Saving = Result<f64, String>;
 
 /// For `nanoseconds` of one thread, in at most `tasks` parts, against sending `words` to and fro.
 fn saving(nanoseconds: f64, tasks: f64, words: f64) -> Saving {
-    let (alone, threads) = (1e-9 * nanoseconds, tasks.clamp(1.0, rayon::current_num_threads() as f64));
-    let on_cpu = alone.min(SERIAL_SECONDS + alone / threads);
-    Some(on_cpu - CALL_SECONDS - 4.0 * words / BYTES_PER_SECOND)
+    let shared = |alone: f64, most: f64| {
+        alone.min(SERIAL_SECONDS + alone / most.clamp(1.0, rayon::current_num_threads() as f64))
+    };
+    let [one, all] = BYTES_PER_SECOND;
+    Some(shared(1e-9 * nanoseconds, tasks) - CALL_SECONDS - shared(4.0 * words / one, all / one))
         .filter(|&seconds| seconds > 0.0)
         .ok_or_else(|| "the CPU finishes this before a GPU has its input".into())
 }
@@ -44,18 +47,26 @@ pub(crate) fn compare(shape: &CompareShape) -> Saving {
     if pairs < least as u64 {
         return Err(format!("fewer than {least} pairs are too few for a GPU"));
     }
-    // Four letters fill a word. Texts of over 64 are compared one pair at a time, and not in SIMD lanes.
+    // Four letters fill a word.
     let letters = |field: &FieldShape| {
         (4.0 * field.words as f64 / shape.records.max(1) as f64).min(field.longest as f64)
     };
+    // Texts of over 64 are compared one pair at a time. Among all pairs the CPU first sifts them for edits,
+    // and a GPU's own work on them counts: it is that of sending a word for each 2 letters.
+    let all = matches!(shape.pairs, Pairs::All { .. });
     let each = |short: f64| {
-        let one = |letters: f64| letters * if letters > 64.0 { 4.0 } else { short };
-        shape.fields.iter().map(letters).map(one).sum::<f64>()
+        let one = |field: &FieldShape| match (letters(field), field.measure) {
+            (..=64.0, _) => short,
+            (_, Measure::Levenshtein | Measure::Osa) if all => 0.5,
+            _ => 4.0,
+        };
+        shape.fields.iter().map(|field| letters(field) * one(field)).sum::<f64>()
     };
+    let long: f64 = shape.fields.iter().map(letters).filter(|&letters| letters > 64.0).sum();
     let (nanoseconds, words) = match shape.pairs {
         Pairs::Streamed(_) => (50.0 * fields, 35.0 * fields + 8.0),
         Pairs::Indexed(_) => (20.0 * fields + each(4.0), fields + 4.0),
-        Pairs::All { histogram, .. } => (4.0 + each(if histogram { 0.4 } else { 0.1 }), 0.0),
+        Pairs::All { histogram, .. } => (4.0 + each(if histogram { 0.4 } else { 0.1 }), long / 2.0),
     };
     saving(pairs as f64 * nanoseconds, f64::INFINITY, pairs as f64 * words)
 }

@@ -2,6 +2,7 @@
 
 use super::{args::RasterArgs, resample::PLACE_BIAS};
 use crate::cells::{MISSING, scalar};
+use std::{cell::Cell, rc::Rc};
 use tilewright_core::{
     Missing,
     raster::{Body, Edge, Filter, Fold, GpuRasterPlan, MAX_SIDE, Operation, Span, Step, Taps, Tile},
@@ -21,6 +22,19 @@ fn entries(taps: Taps, span: &Span) -> Vec<f32> {
     table
 }
 
+/// The same, kept from this thread's last call if it can be: a small table takes longer than its kernel.
+fn recent_entries(axis: usize, taps: Taps, span: &Span) -> Rc<[f32]> {
+    const MOST_WORDS: usize = 1 << 20;
+    type Recent = Option<(Taps, Span, Rc<[f32]>)>;
+    thread_local!(static RECENT: [Cell<Recent>; 2] = const { [Cell::new(None), Cell::new(None)] });
+    RECENT.with(|recent| {
+        let known = recent[axis].take().filter(|known| (known.0, &known.1) == (taps, span));
+        let table = known.map_or_else(|| entries(taps, span).into(), |known| known.2);
+        recent[axis].set((table.len() <= MOST_WORDS).then(|| (taps, span.clone(), table.clone())));
+        table
+    })
+}
+
 pub fn table(plan: &GpuRasterPlan, Tile(spans): &Tile) -> Vec<f32> {
     let (job, [rows, columns]) = (&plan.job, plan.job.window());
     match (&job.operation, plan.kernels[0].body) {
@@ -33,7 +47,10 @@ pub fn table(plan: &GpuRasterPlan, Tile(spans): &Tile) -> Vec<f32> {
         (Operation::Filter(filter, _), Body::Separable { fold: Fold::Weighted, .. }) => {
             [filter.weights(0), filter.weights(1)].concat()
         }
-        _ => (0..2).filter_map(|axis| Some(entries(job.taps(axis)?, &spans[axis]))).flatten().collect(),
+        _ => Vec::from_iter(
+            (0..2).filter_map(|axis| Some(recent_entries(axis, job.taps(axis)?, &spans[axis]))),
+        )
+        .concat(),
     }
 }
 

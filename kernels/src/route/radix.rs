@@ -5,7 +5,7 @@
 
 use super::{
     args::SelectArgs,
-    entry::{empty, read_entry, write_entry},
+    entry::{Entry, empty, read_entry, write_entry},
     pool::Counter,
     select::Segment,
 };
@@ -13,6 +13,19 @@ use cubecl::prelude::*;
 use tilewright_core::route::Source;
 
 const BINS: usize = 256;
+/// Entries that a unit loads before it needs the first.
+const UNROLL: usize = 8;
+
+/// The entries from `at` on, a cube apart. Those past the end repeat the last.
+#[cube]
+fn load(segment: &Segment, from: &Array<u32>, at: usize) -> Array<Entry> {
+    let mut entries = Array::<Entry>::new(UNROLL);
+    #[unroll]
+    for turn in 0..UNROLL {
+        entries[turn] = segment.get(from, (at + turn * CUBE_DIM as usize).min(segment.count - 1));
+    }
+    entries
+}
 
 #[cube]
 pub(super) fn select_many(
@@ -44,10 +57,15 @@ pub(super) fn select_many(
             bins[bin].store(0);
         }
         sync_cube();
-        for at in range_stepped(unit, segment.count, units) {
-            let entry = segment.get(from, at);
-            if ((entry[0] & high_mask) == high) & ((!entry[1] & low_mask) == low) {
-                bins[((select(pass < 4, entry[0], !entry[1]) >> shift) & 255) as usize].fetch_add(1);
+        for at in range_stepped(unit, segment.count, UNROLL * units) {
+            let entries = load(&segment, from, at);
+            #[unroll]
+            for turn in 0..UNROLL {
+                let entry = entries[turn];
+                let matches = ((entry[0] & high_mask) == high) & ((!entry[1] & low_mask) == low);
+                if matches & (at + turn * units < segment.count) {
+                    bins[((select(pass < 4, entry[0], !entry[1]) >> shift) & 255) as usize].fetch_add(1);
+                }
             }
         }
         sync_cube();
@@ -80,10 +98,15 @@ pub(super) fn select_many(
     // A selection from the lists would overwrite its own input, so it goes by the spare slot.
     let out = if comptime!(source == Source::Lists) { segment.list + args.spare } else { segment.out };
     sync_cube();
-    for at in range_stepped(unit, segment.count, units) {
-        let entry = segment.get(from, at);
-        if (entry[0] != 0) & ((entry[0] > high) | ((entry[0] == high) & (!entry[1] >= low))) {
-            write_entry(lists, out + taken.take(), entry);
+    for at in range_stepped(unit, segment.count, UNROLL * units) {
+        let entries = load(&segment, from, at);
+        #[unroll]
+        for turn in 0..UNROLL {
+            let entry = entries[turn];
+            let wins = (entry[0] != 0) & ((entry[0] > high) | ((entry[0] == high) & (!entry[1] >= low)));
+            if wins & (at + turn * units < segment.count) {
+                write_entry(lists, out + taken.take(), entry);
+            }
         }
     }
     for at in range_stepped(taken.total() + unit, args.kept, units) {

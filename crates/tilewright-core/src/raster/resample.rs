@@ -26,7 +26,7 @@ impl Method {
 }
 
 /// One axis of a resampling.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Taps {
     /// The method.
     pub method: Method,

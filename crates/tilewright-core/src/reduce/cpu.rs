@@ -7,6 +7,9 @@ use crate::{Allocation, Limit, Result, fit::Split};
 const TASK_CELLS: usize = 1 << 18;
 /// The most parts that a line is cut into.
 const MAX_PARTS: usize = 256;
+/// The most results that wait to be joined, and the most cells between two looks at the watcher.
+const ROUND_BYTES: u64 = 4 << 20;
+const ROUND_CELLS: usize = 1 << 26;
 
 /// How a reduction runs on the CPU. A task takes one part of a few lines.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +26,8 @@ pub struct CpuReducePlan {
     pub groups: Split,
     /// The places along a line, cut into parts. They do not depend on the threads, so neither do the sums.
     pub parts: Split,
+    /// The parts of a group that are handed out before their results are joined.
+    pub round: usize,
 }
 
 impl CpuReducePlan {
@@ -36,22 +41,39 @@ impl CpuReducePlan {
         let parts =
             Split::even(len, (TASK_CELLS / side_by_side).max(len.div_ceil(MAX_PARTS)).max(16 * each), 1);
         let together = (TASK_CELLS / parts.piece().max(each)).clamp(side_by_side, 1024);
-        let mut plan =
-            Self { job: *job, bins, budget, threads: 1, groups: Split::new(lines, together), parts };
+        let mut plan = Self {
+            job: *job,
+            bins,
+            budget,
+            threads: 1,
+            groups: Split::new(lines, together),
+            parts,
+            round: 1,
+        };
         while plan.peak_bytes() > budget && plan.groups.piece() > 1 {
             plan.groups = Split::new(lines, plan.groups.piece() / 2);
         }
         Limit::Memory.check("one line on one thread", plan.peak_bytes(), budget)?;
         let tasks = plan.groups.count() * parts.count();
-        plan.threads = (budget / plan.peak_bytes().max(1)).min(threads.min(tasks) as u64).max(1) as usize;
+        let each = plan.peak_bytes().max(1);
+        plan.threads = (budget / each).min(threads.min(tasks) as u64).max(1) as usize;
+        // Threads sleep between rounds and are slow to wake, so a round is as long as its results are small.
+        let room = (budget.min(ROUND_BYTES) / each) as usize / plan.sides();
+        let most = ROUND_CELLS / (plan.groups.piece() * parts.piece()).max(1);
+        plan.round = room.min(most).min(parts.count()).max(plan.threads / plan.sides());
         Ok(plan)
+    }
+
+    /// The groups that are taken side by side. Threads go to them first, and the others share their parts.
+    pub fn sides(&self) -> usize {
+        self.threads.min(self.groups.count()).max(1)
     }
 
     /// Every allocation but the answer. The cells are read where they lie.
     pub fn allocations(&self) -> impl Iterator<Item = Allocation> + use<> {
         let each = self.bins.map_or(2 * size_of::<Stats>(), |bins| 8 * bins);
         let bytes = (self.groups.piece() * each) as u64;
-        [Allocation { name: "the results of a task", bytes, copies: self.threads }].into_iter()
+        [Allocation { name: "the results of a task", bytes, copies: self.sides() * self.round }].into_iter()
     }
 
     /// The most memory that the job holds at once.

@@ -51,6 +51,8 @@ impl Draft<'_> {
     pub fn scanned(&self, why_not: &'static str) -> Result<GpuRoutePlan, Refusal> {
         let (shape, shard_items) = (self.shape, self.dictionary.shards.piece().max(1));
         let share = shape.rows.saturating_mul(shape.dictionary.items) / 16;
+        // Each tile's best are merged with those before, which is most of the work unless they are few of it.
+        let share = share.max(shape.rows.min(1024) * shape.kept().saturating_mul(64).min(shard_items));
         let mut scores = share.clamp(FREE_SCRATCH_BYTES as usize / 8, MAX_TILE_SCORES);
         // A streamed dictionary is uploaded once for each batch, so its batches are long.
         let fewest = if self.dictionary.resident { 1024 } else { 16384 };

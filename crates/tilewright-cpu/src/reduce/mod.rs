@@ -59,8 +59,6 @@ fn run<T: bytemuck::Zeroable + Copy + Send + Sync>(
     let (each, parts) = (bins.unwrap_or(1), Vec::from_iter(plan.parts.ranges()));
     let mut values = job.blank(each)?;
     let groups = plan.groups.ranges().zip(values.chunks_mut(plan.groups.piece().max(1) * each));
-    // Threads go to the groups first. Those that are left share a group's parts, a few at a time.
-    let outer = plan.threads.min(plan.groups.count()).max(1);
     let stage = &Stage::begin((plan.groups.count() * parts.len()) as u64);
     let reduce = |(lines, values): (Range<usize>, &mut [T])| {
         let take = |places: &Range<usize>, values: &mut [T]| {
@@ -70,7 +68,7 @@ fn run<T: bytemuck::Zeroable + Copy + Send + Sync>(
             take(only, values);
             return stage.advance(1);
         }
-        for some in parts.chunks(plan.threads / outer) {
+        for some in parts.chunks(plan.round) {
             let found = some.par_iter().map(|places| {
                 let mut found = vec![T::zeroed(); values.len()];
                 take(places, &mut found);
@@ -83,7 +81,7 @@ fn run<T: bytemuck::Zeroable + Copy + Send + Sync>(
         }
         Ok(())
     };
-    share(groups, outer, &Stage::begin(0), |mut groups| (&mut groups).try_for_each(reduce))?;
+    share(groups, plan.sides(), &Stage::begin(0), |mut groups| (&mut groups).try_for_each(reduce))?;
     let report = cpu.report(start, plan.variant(), plan.peak_bytes());
     Ok(Reduced { values, plan: ReducePlan::Cpu(plan), report })
 }

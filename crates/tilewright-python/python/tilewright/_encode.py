@@ -5,7 +5,7 @@ from enum import IntEnum
 from typing import Generic, TypeVar
 
 from . import _core
-from ._arrays import NUMPY, Array, device_of, last_axis, take
+from ._arrays import NUMPY, Array, Library, device_of, last_axis, take
 from ._engine import Backend, beside, opened
 from ._options import as_keywords, words
 from ._prepared import Prepared
@@ -90,6 +90,18 @@ class Encoder(Prepared[_core.Encoder]):
                 raise ValueError(f"the amplitude must have the shape {leading}, not {tuple(amplitude.shape)}")
             amplitude = library.floats(library.xp.broadcast_to(amplitude, leading))
         answer, ran = self._native.encode(library.floats(rows), amplitude)
+        if library.device is None:
+            shapes = [(*leading, self.dim), *[leading] * 5]
+            arrays = [
+                flat.reshape(shape) for flat, shape in zip(self._native.columns(answer), shapes, strict=True)
+            ]
+        else:
+            arrays = self._columns(library, answer, leading)
+        t, residual, radius, gap, status, atom = map(library.give, arrays)
+        return Encoded(t, residual, radius, gap, status, atom, recorded(ran))
+
+    def _columns(self, library: Library, answer: Array, leading: tuple[int, ...]) -> list[Array]:
+        """The arrays of an answer on a device, by the library that holds it."""
         at = self._native.FIT
         fits = library.adopt(answer, (*leading, at["words"]))
         whole = fits.view(library.xp.int32)
@@ -97,16 +109,14 @@ class Encoder(Prepared[_core.Encoder]):
         def squared(name: str) -> Array:
             return library.cast(fits[..., at[name]], "float64") ** 2
 
-        arrays = (
+        return [
             library.compact(fits[..., at["t"] : at["t"] + self.dim], copy=True),
             squared("distance"),
             library.compact(fits[..., at["radius"]], copy=True),
             squared("ceiling") - squared("floor"),
             library.cast(whole[..., at["state"]] & at["status_bits"], "uint8"),
             library.compact(whole[..., at["atom"]], "int32", copy=True),
-        )
-        t, residual, radius, gap, status, atom = map(library.give, arrays)
-        return Encoded(t, residual, radius, gap, status, atom, recorded(ran))
+        ]
 
     encode = __call__
 
