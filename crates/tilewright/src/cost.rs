@@ -8,6 +8,7 @@ use tilewright_core::{
     encode::{AtomsShape, EncodeShape, Fit},
     fft::FftShape,
     raster::{Filter, Operation, RasterJob},
+    reduce::Reduction,
     route::RouteShape,
 };
 
@@ -96,8 +97,16 @@ pub(crate) fn raster(job: &RasterJob) -> Saving {
     saving(nanoseconds, f64::INFINITY, rows * columns + made_rows * made_columns * job.layers() as f64)
 }
 
-pub(crate) fn reduce() -> Saving {
-    Err("the CPU reads host cells as fast as it could send them to a GPU".into())
+pub(crate) fn reduce(job: &Reduction, bins: Option<usize>) -> Saving {
+    let [lines, len] = job.by_line(job.matrix()).map(|n| n as f64);
+    let nanoseconds = match bins {
+        Some(_) => 5.0 * lines * len,
+        // The CPU takes at least 16 columns side by side.
+        None if job.is_down() => 4.0 * lines.max(16.0) * len,
+        None => 2.0 * lines * len,
+    };
+    // The host fetches and joins what a GPU leaves for each line.
+    saving(nanoseconds, f64::INFINITY, lines * (len + bins.unwrap_or(50) as f64))
 }
 
 /// The `shape` must be valid.

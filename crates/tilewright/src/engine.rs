@@ -92,7 +92,8 @@ impl Engine {
         job: &Reduction,
         bins: Option<usize>,
     ) -> Result<(ReducePlan, Adapter, Vec<String>)> {
-        self.explain(cost::reduce().err(), |backend| backend.plan_reduce(job, bins))
+        job.validate()?;
+        self.explain(self.keeps(cost::reduce(job, bins), false), |backend| backend.plan_reduce(job, bins))
     }
 
     /// The plan of an fft job on `batch` host signals, with the backend that would run it and the reasons for that choice.
@@ -155,11 +156,24 @@ impl Engine {
         }
     }
 
-    /// The same for a job on `cells`, which stays with them if they are in a buffer.
-    fn run_on<T: Reported>(&self, cells: Cells<'_>, job: impl Fn(&dyn Backend) -> Result<T>) -> Result<T> {
-        match (&self.0, cells) {
-            (Selection::Auto(auto), Cells::Device(_)) => auto.on_preferred(job),
-            _ => self.run(cost::reduce().err(), job),
+    /// The same for a job on buffers, which stays with them.
+    fn run_resident<T: Reported>(&self, job: impl Fn(&dyn Backend) -> Result<T>) -> Result<T> {
+        match &self.0 {
+            Selection::Named(backend) => job(&**backend),
+            Selection::Auto(auto) => auto.on_preferred(job),
+        }
+    }
+
+    /// Either, for a reduction of these `cells`.
+    fn reduce<T: Reported>(
+        &self,
+        (job, bins, cells): (&Reduction, Option<usize>, Cells<'_>),
+        run: impl Fn(&dyn Backend) -> Result<T>,
+    ) -> Result<T> {
+        job.validate()?;
+        match cells {
+            Cells::Host(_) => self.run(self.keeps(cost::reduce(job, bins), true), run),
+            Cells::Device(_) => self.run_resident(run),
         }
     }
 
@@ -289,7 +303,7 @@ impl Backend for Engine {
     }
 
     fn raster_resident(&self, job: &RasterJob, cells: &Buffer<f32>) -> Result<Rastered<Buffer<f32>>> {
-        self.run_on(Cells::Device(cells), |backend| backend.raster_resident(job, cells))
+        self.run_resident(|backend| backend.raster_resident(job, cells))
     }
 
     fn plan_reduce(&self, job: &Reduction, bins: Option<usize>) -> Result<ReducePlan> {
@@ -297,11 +311,11 @@ impl Backend for Engine {
     }
 
     fn stats(&self, job: &Reduction, cells: Cells<'_>) -> Result<Reduced<Stats>> {
-        self.run_on(cells, |backend| backend.stats(job, cells))
+        self.reduce((job, None, cells), |backend| backend.stats(job, cells))
     }
 
     fn histogram(&self, job: &Reduction, bins: &Bins, cells: Cells<'_>) -> Result<Reduced<u64>> {
-        self.run_on(cells, |backend| backend.histogram(job, bins, cells))
+        self.reduce((job, Some(bins.count()), cells), |backend| backend.histogram(job, bins, cells))
     }
 
     fn plan_fft(&self, shape: &FftShape, batch: usize) -> Result<FftPlan> {
