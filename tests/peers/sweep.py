@@ -96,6 +96,7 @@ def in_process(case: Case, inputs: list[Array], arguments: argparse.Namespace) -
                 figures[f"{name}, rust"] = 1e3 * report.seconds
                 figures |= {f"{name}, transfers": 1e3 * report.transfer_seconds} if report.hardware else {}
                 figures |= {"auto chose": report.backend} if name == "auto" else {}
+    confirm(figures, calls, arguments.seconds)
     for gap, ours, _ in list(gaps(figures)):
         if gap > GAP and ours in ("cuda", "resident"):
             figures[f"{ours}, on the device"] = device_times(calls[ours])
@@ -116,11 +117,12 @@ def commands(case: Case, number: int, inputs: list[Array], arguments: argparse.N
         lines = {f"command {backend}": [*ours, backend] for backend in arguments.backend}
         lines["command peer"] = [sys.executable, Path(__file__).resolve(), *drawn, f"--as-peer={number}"]
         run = partial(subprocess.run, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        return {
-            name: timed(partial(run, line), arguments.seconds)[0]
-            for name, line in lines.items()
-            if name not in arguments.skip
+        calls: dict[str, Call] = {
+            name: partial(run, line) for name, line in lines.items() if name not in arguments.skip
         }
+        figures = {name: timed(call, arguments.seconds)[0] for name, call in calls.items()}
+        confirm(figures, calls, arguments.seconds)
+        return figures
 
 
 def gaps(figures: dict[str, Any]) -> Iterator[tuple[float, str, str]]:
@@ -131,6 +133,14 @@ def gaps(figures: dict[str, Any]) -> Iterator[tuple[float, str, str]]:
     for ours, other in [*pairs, ("command auto", "command peer")]:
         if ours in figures and other in figures:
             yield figures[ours] / figures[other], ours, other
+
+
+def confirm(figures: dict[str, Any], calls: dict[str, Call], seconds: float) -> None:
+    """Times both sides of each gap twice more, and keeps the medians, since one pause can make a gap."""
+    times = {side: [figures[side]] for gap, *both in gaps(figures) if gap > GAP and seconds for side in both}
+    for side in [*times] * 2:
+        times[side].append(timed(calls[side], seconds)[0])
+    figures |= {side: statistics.median(all_three) for side, all_three in times.items()}
 
 
 def main() -> None:

@@ -6,7 +6,7 @@
 use tilewright_core::{
     compare::{CompareShape, FieldShape, Measure, Pairs},
     encode::{AtomsShape, EncodeShape, Fit},
-    fft::FftShape,
+    fft::{FftShape, Form},
     raster::{Filter, Operation, RasterJob},
     reduce::Reduction,
     route::RouteShape,
@@ -18,7 +18,7 @@ const CALL_SECONDS: f64 = 1e-4;
 /// The rate at which one thread sends bytes, and the most that several reach.
 const BYTES_PER_SECOND: [f64; 2] = [5e9, 2.5e10];
 /// Work or a transfer up to this long gains nothing from threads.
-const SERIAL_SECONDS: f64 = 3e-4;
+const SERIAL_SECONDS: f64 = 4e-4;
 
 /// Why a job is not worth a GPU, or else the seconds that an open one would save.
 pub(crate) type Saving = Result<f64, String>;
@@ -117,7 +117,9 @@ pub(crate) fn fft(shape: &FftShape, batch: usize) -> Saving {
             [batch, sweep.rows, sweep.framing.frames, sweep.columns].map(|n| n as f64).iter().product();
         let (length, times) = (sweep.length as f64, if sweep.is_twice() { 2.0 } else { 1.0 });
         // A long line leaves the cache, and no line is shared between threads.
-        nanoseconds += lines * times * length * length.log2() * if length > 1e5 { 0.6 } else { 0.2 };
+        let each =
+            if length > 1e5 { 1.0 } else { 0.2 } * if sweep.forms.contains(&Form::Real) { 0.6 } else { 1.0 };
+        nanoseconds += lines * times * length * length.log2() * each;
         tasks = tasks.min(lines);
     }
     saving(nanoseconds, tasks, batch as f64 * shape.words().iter().sum::<usize>() as f64)

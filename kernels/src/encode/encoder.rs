@@ -46,7 +46,7 @@ impl<D: Driver> GpuEncoder<D> {
         let (book, mut call) = (BookPlan::new(atoms.shape(), gpu.limits())?, Call::begin(gpu)?);
         Limit::Memory.check("the dictionary of atoms", book.bytes(), gpu.available_bytes())?;
         let slots = [Precision::Single, Precision::Double].into_iter().zip(book.allocations());
-        let shards = Workspace::new(&mut call, slots, false)?;
+        let shards = Workspace::new(&mut call, slots, true)?;
         for (index, range) in book.shards.ranges().enumerate() {
             call.upload(
                 shards.get(Precision::Single, index),

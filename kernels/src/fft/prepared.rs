@@ -52,8 +52,8 @@ impl<D: Driver> GpuTransformer<D> {
         let values: Vec<_> =
             aside(|| recipe.chains.iter().map(|(_, chain)| table(chain, job)).collect::<Result<_>>())?;
         let mut call = Call::begin(gpu)?;
-        let tables = call
-            .allocate(&Vec::from_iter(recipe.chains.iter().map(|(_, chain)| chain.table_bytes())), false)?;
+        let tables =
+            call.allocate(&Vec::from_iter(recipe.chains.iter().map(|(_, chain)| chain.table_bytes())), true)?;
         for (table, values) in tables.iter().zip(&values) {
             call.upload(table.region(), bytemuck::cast_slice(values))?;
         }

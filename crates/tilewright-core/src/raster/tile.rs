@@ -39,15 +39,23 @@ pub struct Tile(pub [Span; 2]);
 
 /// The ranges of a row-major matrix that hold these rows and columns, joined where they touch.
 fn runs(
-    rows: impl Iterator<Item = usize>,
+    rows: impl Iterator<Item = Range<usize>>,
     columns: impl Iterator<Item = Range<usize>> + Clone,
     pitch: usize,
 ) -> Vec<Range<usize>> {
     let mut runs: Vec<Range<usize>> = Vec::new();
-    for (start, part) in rows.flat_map(|row| columns.clone().map(move |part| (row * pitch, part))) {
-        match runs.last_mut() {
-            Some(last) if last.end == start + part.start => last.end = start + part.end,
-            _ => runs.push(start + part.start..start + part.end),
+    let mut add = |run: Range<usize>| match runs.last_mut() {
+        Some(last) if last.end == run.start => last.end = run.end,
+        _ => runs.push(run),
+    };
+    for rows in rows {
+        // A thin grid has too many rows to visit each.
+        if columns.clone().eq(std::iter::once(0..pitch)) {
+            add(rows.start * pitch..rows.end * pitch);
+            continue;
+        }
+        for start in rows.map(|row| row * pitch) {
+            columns.clone().for_each(|part| add(start + part.start..start + part.end));
         }
     }
     runs
@@ -62,20 +70,25 @@ impl Tile {
     /// Where its window lies in the rows of the grid that a call was `given`.
     pub fn reads(&self, given: &Span) -> Vec<Range<usize>> {
         let [rows, columns] = &self.0;
-        runs(rows.ranges().flatten().map(|row| given.place(row)), columns.ranges(), columns.whole)
+        // The rows that were given start at `given.first`, so a range that holds that one is in two parts there.
+        let parts = rows.ranges().flat_map(|rows| {
+            let cut = given.first.clamp(rows.start, rows.end);
+            [rows.start..cut, cut..rows.end]
+        });
+        let places = parts
+            .filter(|rows| !rows.is_empty())
+            .map(|rows| given.place(rows.start)..given.place(rows.start) + rows.len());
+        runs(places, columns.ranges(), columns.whole)
     }
 
     /// Where its layers lie in that call's answer.
     pub fn writes(&self, job: &RasterJob, given: &Span) -> Vec<Range<usize>> {
         let [rows, columns] = &self.0;
         let of_layer = |layer: usize| {
-            rows.outputs.clone().map(move |row| layer * given.outputs.len() + row - given.outputs.start)
+            let first = layer * given.outputs.len() + rows.outputs.start - given.outputs.start;
+            first..first + rows.outputs.len()
         };
-        runs(
-            (0..job.layers()).flat_map(of_layer),
-            std::iter::once(columns.outputs.clone()),
-            job.answer_size()[1],
-        )
+        runs((0..job.layers()).map(of_layer), std::iter::once(columns.outputs.clone()), job.answer_size()[1])
     }
 }
 
