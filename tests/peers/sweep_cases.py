@@ -272,7 +272,7 @@ def stats_case(rows: int, columns: int, axis: int | None, missing: float, bins: 
     def ours(tw: Any, backend: str, cells: Array) -> Call:
         if bins:
             return lambda: tw.stats(cells, bins=bins, backend=backend).histogram
-        return lambda: np.array(tw.stats(cells, axis, backend=backend).variance, ndmin=1)
+        return lambda: np.atleast_1d(tw.stats(cells, axis, backend=backend).variance)
 
     def peer(xp: Any, cells: Array) -> Array:
         if bins:

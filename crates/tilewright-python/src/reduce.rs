@@ -6,11 +6,8 @@ use crate::{
     engine::Engine,
 };
 use numpy::PyReadonlyArray1;
-use pyo3::{
-    exceptions::PyValueError,
-    prelude::*,
-    types::{IntoPyDict, PyDict},
-};
+use pyo3::{exceptions::PyValueError, prelude::*};
+use rayon::prelude::*;
 use tilewright::{
     Backend,
     reduce::{Bins, Reduced, Reduction, Stats},
@@ -82,32 +79,32 @@ pub fn merge_stats(
     })
 }
 
-/// Each statistic of each line. One that does not exist is NaN or −1.
+/// Lines whose figures a thread writes at a time.
+const TASK_LINES: usize = 1 << 12;
+const FIGURES: usize = 9;
+
+/// The bits of four whole figures and five real ones. One that does not exist is −1 or NaN.
+fn figures_of(line: &Stats) -> [u64; FIGURES] {
+    let [argmin, argmax] = [line.argmin(), line.argmax()].map(|place| place.unwrap_or(u64::MAX));
+    let [min, max] = [line.min(), line.max()].map(|end| end.map_or(f64::NAN, f64::from).to_bits());
+    let [mean, variance] = [line.mean(), line.variance()].map(|moment| moment.unwrap_or(f64::NAN).to_bits());
+    [line.count, line.missing, argmin, argmax, min, max, line.sum.to_bits(), mean, variance]
+}
+
+/// A row for each figure, with a column for each line.
 #[pyfunction]
-pub fn figures<'py>(py: Python<'py>, words: PyReadonlyArray1<'py, u64>) -> PyResult<Bound<'py, PyDict>> {
+pub fn figures(py: Python<'_>, words: PyReadonlyArray1<'_, u64>) -> PyResult<Words> {
     let lines = lines(words.as_slice()?)?;
-    let (whole, real) = run(py, "stats", || {
-        let whole = |of: fn(&Stats) -> Option<u64>| {
-            Host::of_each(lines, |line| of(line).map_or(-1, |value| value as i64))
-        };
-        let real = |of: fn(&Stats) -> Option<f64>| Host::of_each(lines, |line| of(line).unwrap_or(f64::NAN));
-        Ok((
-            [
-                ("count", whole(|line| Some(line.count))),
-                ("missing", whole(|line| Some(line.missing))),
-                ("argmin", whole(Stats::argmin)),
-                ("argmax", whole(Stats::argmax)),
-            ],
-            [
-                ("min", real(|line| line.min().map(f64::from))),
-                ("max", real(|line| line.max().map(f64::from))),
-                ("sum", real(|line| Some(line.sum))),
-                ("mean", real(Stats::mean)),
-                ("variance", real(Stats::variance)),
-            ],
-        ))
-    })?;
-    let figures = whole.into_py_dict(py)?;
-    figures.update(real.into_py_dict(py)?.as_mapping())?;
-    Ok(figures)
+    run(py, "stats", || {
+        let mut table = Reduction::along(1, lines.len(), 0).blank(FIGURES)?;
+        let mut rows =
+            Vec::from_iter(table.chunks_mut(lines.len().max(1)).map(|row| row.chunks_mut(TASK_LINES)));
+        let task = |lines| (lines, Vec::from_iter(rows.iter_mut().filter_map(Iterator::next)));
+        Vec::from_iter(lines.chunks(TASK_LINES).map(task)).into_par_iter().for_each(|(lines, mut rows)| {
+            for (at, line) in lines.iter().enumerate() {
+                rows[..FIGURES].iter_mut().zip(figures_of(line)).for_each(|(row, figure)| row[at] = figure);
+            }
+        });
+        Ok(Host(table))
+    })
 }

@@ -42,7 +42,7 @@ pub fn compare_all<D: Driver>(
             gpu.limits(),
             gpu.available_bytes(),
         )?;
-        Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+        Ok((Workspace::new(call, plan.allocations())?, plan))
     })?;
     let (plan, pairing, buffers) = (&plan, &pairing, &buffers);
     let most_slots = if request.histogram { plan.scratch_words / (plan.shape.key_words() + 1) } else { 0 };

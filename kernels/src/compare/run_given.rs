@@ -41,7 +41,7 @@ impl<'a, D: Driver> Run<'a, D> {
         let (buffers, plan) = call.fitted(|call| {
             let plan = plan()?;
             let slots = plan.allocations().filter(|(slot, _)| *slot != Slot::Sheet || sheet.is_none());
-            Ok((Workspace::new(call, slots, true)?, plan))
+            Ok((Workspace::new(call, slots)?, plan))
         })?;
         let (fields, [right_start, lefts, rights]): (&[Field], _) = match source {
             Source::Batch(batch) => (batch.fields(), [0; 3]),

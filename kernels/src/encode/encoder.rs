@@ -46,7 +46,7 @@ impl<D: Driver> GpuEncoder<D> {
         let (book, mut call) = (BookPlan::new(atoms.shape(), gpu.limits())?, Call::begin(gpu)?);
         Limit::Memory.check("the dictionary of atoms", book.bytes(), gpu.available_bytes())?;
         let slots = [Precision::Single, Precision::Double].into_iter().zip(book.allocations());
-        let shards = Workspace::new(&mut call, slots, true)?;
+        let shards = Workspace::new(&mut call, slots)?;
         for (index, range) in book.shards.ranges().enumerate() {
             call.upload(
                 shards.get(Precision::Single, index),
@@ -91,7 +91,7 @@ impl<D: Driver> GpuEncoder<D> {
             if let Some(spans) = &self.spans {
                 spans.make_room(plan.own_bytes() - self.shards.bytes());
             }
-            Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+            Ok((Workspace::new(call, plan.allocations())?, plan))
         })?;
         if rows > 0 {
             // Lists are written by atomic exchanges, which read what was there.

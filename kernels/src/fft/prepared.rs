@@ -81,7 +81,7 @@ impl<D: Driver> GpuTransformer<D> {
         let (mut buffers, plan) = call.fitted(|call| {
             let budget = self.gpu.available_bytes() + chain.table_bytes();
             let plan = GpuFftPlan::new(chain, batch, location, self.gpu.limits(), budget)?;
-            Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+            Ok((Workspace::new(call, plan.allocations())?, plan))
         })?;
         walk(&mut call, &plan, self.tables[index].region(), &buffers, ends)?;
         let report = call.report(plan.variant().0, buffers.bytes() + self.recipe.table_bytes())?;

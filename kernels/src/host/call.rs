@@ -146,11 +146,10 @@ impl<'a, D: Driver> Call<'a, D> {
         Some(Region { memory, offset: MAILBOX.start as u64, bytes })
     }
 
-    /// Waits for the queued work, and fills `bytes` with what it left there.
-    pub fn take_mail(&mut self, bytes: &mut [u8]) -> Result<()> {
+    /// Waits for the queued work, and returns what it left there.
+    pub fn mail(&mut self) -> Result<&[u8]> {
         self.wait()?;
-        bytes.copy_from_slice(&self.queue.driver.mail()[..bytes.len()]);
-        Ok(())
+        Ok(self.queue.driver.mail())
     }
 
     pub fn copy(&mut self, from: Region<'_, D::Memory>, to: Region<'_, D::Memory>) -> Result<()> {

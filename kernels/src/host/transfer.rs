@@ -77,8 +77,24 @@ impl<D: Driver> Call<'_, D> {
 
     /// Fills `bytes` from the start of `from`.
     pub fn download(&mut self, from: Region<'_, D::Memory>, bytes: &mut [u8], order: Order) -> Result<()> {
+        self.read(from.part(0, bytes.len() as u64), 1, order, |start, staged| {
+            in_parallel(&mut bytes[start..][..staged.len()], |at, out| {
+                out.copy_from_slice(&staged[at..at + out.len()])
+            });
+        })
+    }
+
+    /// Shows `take` each piece of `from` where it lands on the host, with its offset. A piece holds whole records
+    /// of `record` bytes, which must fit a stage.
+    pub fn read(
+        &mut self,
+        from: Region<'_, D::Memory>,
+        record: usize,
+        order: Order,
+        mut take: impl FnMut(usize, &[u8]),
+    ) -> Result<()> {
         let start = Instant::now();
-        let pieces = Split::new(bytes.len(), STAGE_BYTES);
+        let pieces = Split::new(from.bytes as usize, STAGE_BYTES / record * record);
         let mut requested = None;
         // Each piece is requested before the one ahead of it is read.
         for piece in pieces.ranges().map(Some).chain([None]) {
@@ -91,16 +107,12 @@ impl<D: Driver> Call<'_, D> {
                 )?;
             }
             if let Some((stage, piece)) = std::mem::replace(&mut requested, next) {
-                self.queue.driver.receive(stage, piece.len(), &mut |staged| {
-                    in_parallel(&mut bytes[piece.clone()], |at, out| {
-                        out.copy_from_slice(&staged[at..at + out.len()])
-                    });
-                })?;
+                self.queue.driver.receive(stage, piece.len(), &mut |staged| take(piece.start, staged))?;
             }
         }
         match order {
             // Its time is that of the launches, which have now finished.
-            Order::AfterLaunches => self.busy &= bytes.is_empty(),
+            Order::AfterLaunches => self.busy &= from.bytes == 0,
             Order::Alongside => self.report.transfer_seconds += start.elapsed().as_secs_f64(),
         }
         Ok(())

@@ -11,15 +11,12 @@ pub struct Workspace<S, D: Driver> {
 }
 
 impl<S: Copy + PartialEq + Debug, D: Driver> Workspace<S, D> {
-    pub fn new(
-        call: &mut Call<'_, D>,
-        allocations: impl Iterator<Item = (S, Allocation)>,
-        reusable: bool,
-    ) -> Result<Self> {
+    /// Its memory serves a later call once it is dropped.
+    pub fn new(call: &mut Call<'_, D>, allocations: impl Iterator<Item = (S, Allocation)>) -> Result<Self> {
         let copies = allocations
             .flat_map(|(slot, allocation)| std::iter::repeat_n((slot, allocation.bytes), allocation.copies));
         let (slots, sizes): (Vec<_>, Vec<_>) = copies.unzip();
-        Ok(Self { slots, blocks: call.allocate(&sizes, reusable)? })
+        Ok(Self { slots, blocks: call.allocate(&sizes, true)? })
     }
 
     /// The size of all that it holds.

@@ -40,7 +40,7 @@ impl<'a, D: Driver> Walk<'a, D> {
                 gpu.limits(),
                 gpu.available_bytes(),
             )?;
-            Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+            Ok((Workspace::new(call, plan.allocations())?, plan))
         })?;
         let steps = plan.tiling.count();
         let mut walk = Self { call, plan, buffers, given, ends };

@@ -3,7 +3,7 @@
 use super::share::ReduceArgs;
 use crate::{
     cells::scalar,
-    host::{Call, Driver, Gpu, Order, Pipeline, Region, Workspace, aside, overlap},
+    host::{Call, Driver, Gpu, Order, Pipeline, Region, STAGE_BYTES, Workspace, aside, overlap},
 };
 use rayon::prelude::*;
 use tilewright_core::{
@@ -16,6 +16,7 @@ type Join<T> = fn(&GpuReducePlan, &Piece, &[u32], &mut [T]);
 
 /// Lines are joined on threads once they have this many words.
 const THREADED_WORDS: usize = 1 << 17;
+const _: () = assert!(GpuReducePlan::LINE_BYTES <= STAGE_BYTES as u64, "a line is joined from one stage");
 
 /// A step of the pipeline is one piece.
 struct Walk<'a, D: Driver, T> {
@@ -101,19 +102,21 @@ impl<D: Driver, T: Send> Pipeline for Walk<'_, D, T> {
     fn settle(&mut self, step: usize) -> Result<()> {
         let (plan, piece, join) = (&self.plan, self.plan.piece(step), self.join);
         let (words, each) = (plan.result_words(&piece), plan.bins.unwrap_or(1));
-        let mut results = vec![0u32; piece.lines.len() * words];
-        let bytes = bytemuck::cast_slice_mut(&mut results);
-        match self.mailbox() {
-            Some(_) => self.call.take_mail(bytes)?,
-            None => self.call.download(self.buffers.get(Slot::Results, 0), bytes, Order::AfterLaunches)?,
+        let (line_bytes, mailed) = (4 * words, self.mailbox().is_some());
+        let results = self.buffers.get(Slot::Results, 0).part(0, (piece.lines.len() * line_bytes) as u64);
+        let mut take = |at: usize, bytes: &[u8]| {
+            let results: &[u32] = bytemuck::cast_slice(bytes);
+            let values = &mut self.values[(piece.lines.start + at / line_bytes) * each..];
+            let join = |(results, values)| join(plan, &piece, results, values);
+            match results.len() > words && results.len() >= THREADED_WORDS {
+                true => aside(|| results.par_chunks(words).zip(values.par_chunks_mut(each)).for_each(join)),
+                false => results.chunks(words).zip(values.chunks_mut(each)).for_each(join),
+            }
+        };
+        match mailed {
+            true => self.call.mail().map(|mail| take(0, &mail[..results.bytes as usize])),
+            false => self.call.read(results, line_bytes, Order::AfterLaunches, take),
         }
-        let values = &mut self.values[piece.lines.start * each..piece.lines.end * each];
-        let join = |(results, values)| join(plan, &piece, results, values);
-        match piece.lines.len() > 1 && results.len() >= THREADED_WORDS {
-            true => aside(|| results.par_chunks(words).zip(values.par_chunks_mut(each)).for_each(join)),
-            false => results.chunks(words).zip(values.chunks_mut(each)).for_each(join),
-        }
-        Ok(())
     }
 
     fn download(&mut self, _: usize) -> Result<()> {
@@ -138,7 +141,7 @@ fn run<D: Driver, T: Send + bytemuck::Zeroable>(
             gpu.limits(),
             gpu.available_bytes(),
         )?;
-        Ok((Workspace::new(call, plan.allocations(), true)?, plan))
+        Ok((Workspace::new(call, plan.allocations())?, plan))
     })?;
     let (values, steps) = (job.blank(plan.bins.unwrap_or(1))?, plan.count());
     let mut walk = Walk { gpu, call, plan, buffers, cells, bins, join, values };

@@ -32,7 +32,7 @@ impl<'a, D: Driver> Dictionary<'a, D> {
             gpu.region_of(items.values())?;
         }
         let slots = Slot::DICTIONARY.into_iter().filter(|_| plan.resident);
-        let shards = Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))), true)?;
+        let shards = Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))))?;
         let dictionary =
             Self { gpu: gpu.clone(), items: items.clone(), plan, shards, cramped: call.is_short() };
         for (index, range) in plan.shards.ranges().enumerate().filter(|_| plan.resident) {

@@ -111,7 +111,7 @@ impl<'a, D: Driver> GpuRouter<'a, D> {
             }
             let slots =
                 Slot::all().filter(|slot| !(plan.dictionary.resident && Slot::DICTIONARY.contains(slot)));
-            Ok((Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))), true)?, plan))
+            Ok((Workspace::new(call, slots.map(|slot| (slot, plan.allocation(slot))))?, plan))
         })?;
         let dictionary = prepared.as_ref().expect("a plan that fits has its dictionary");
         let peak_bytes = dictionary.held_bytes() + buffers.bytes();

@@ -6,9 +6,12 @@ use super::{
     layout::NO_SYMBOL,
     value::{Parsed, parse},
 };
-use crate::{BatchSizer, Error, Result};
+use crate::{BatchSizer, Error, Result, host::zeroed_vec};
+use rayon::prelude::*;
 
 const STRIDE: usize = BatchSizer::STRING_STRIDE;
+/// The fewest values that a thread packs at a time.
+const TASK_VALUES: usize = 128;
 
 /// Pairs to stream through a backend, each with its own values.
 ///
@@ -52,49 +55,35 @@ impl PairBatch {
                 "pair {pair} has {left} and {right} values for {fields} fields"
             )));
         }
-        for (index, (left, right)) in left.iter().zip(right).enumerate() {
-            let field = &self.fields[index];
-            match [left.as_ref(), right.as_ref()].map(|text| parse(field.measure(), text)) {
-                [Ok(left), Ok(right)] => self.add([left, right]),
-                [Err(problem), _] | [_, Err(problem)] => {
-                    let error = Error::Input(format!("field `{}` of pair {pair}: {problem}", field.name()));
-                    self.truncate(pair);
-                    return Err(error);
-                }
-            }
+        for (field, (left, right)) in left.iter().zip(right).enumerate() {
+            let values = parse_pair(&self.fields[field], pair, [left.as_ref(), right.as_ref()]);
+            let (values, at) = (values.inspect_err(|_| self.truncate(pair))?, self.lengths.len());
+            let long = pack(values, self.strings.push_mut([[0; STRIDE]; 2]), self.lengths.push_mut([0; 2]));
+            self.long.extend(long.map(|texts| LongPair { at, texts }));
         }
         self.ids.push(ids);
         Ok(())
     }
 
-    fn add(&mut self, values: [Parsed<'_>; 2]) {
-        let (mut strings, mut lengths) = ([[0; STRIDE]; 2], [0; 2]);
-        let mut put = |side: usize, bytes: &[u8]| {
-            strings[side][..bytes.len()].copy_from_slice(bytes);
-            lengths[side] = bytes.len() as u16;
-        };
-        let texts = values.each_ref().map(Parsed::text);
-        let plain =
-            |text: &&str| text.len() <= STRIDE && text.bytes().all(|byte| u32::from(byte) < NO_SYMBOL);
-        if texts.iter().all(plain) {
-            for (side, value) in values.iter().enumerate() {
-                match value {
-                    Parsed::Number(number) => put(side, &number.to_le_bytes()),
-                    _ => put(side, texts[side].as_bytes()),
-                }
-            }
-        } else {
-            let texts = renumber(texts);
-            if texts.iter().any(|text| text.len() > STRIDE) {
-                self.long.push(LongPair { at: self.lengths.len(), texts });
-            } else {
-                for (side, text) in texts.iter().enumerate() {
-                    put(side, &text.iter().map(|&symbol| symbol as u8).collect::<Vec<_>>());
-                }
-            }
-        }
-        self.strings.push(strings);
-        self.lengths.push(lengths);
+    /// Packs so many `pairs` on threads. `texts` gives those of a pair and a field, and a pair's ids are its place.
+    pub(super) fn of_all<'a>(
+        fields: &[Field],
+        pairs: usize,
+        texts: impl Fn(usize, usize) -> [&'a str; 2] + Sync,
+    ) -> Result<Self> {
+        let (mut strings, mut lengths) =
+            (zeroed_vec(pairs * fields.len())?, zeroed_vec(pairs * fields.len())?);
+        let values = strings.par_iter_mut().zip(&mut lengths).enumerate().with_min_len(TASK_VALUES);
+        let packed = values.filter_map(|(at, (strings, lengths))| {
+            let (pair, field) = (at / fields.len(), at % fields.len());
+            let long = parse_pair(&fields[field], pair, texts(pair, field))
+                .map(|values| pack(values, strings, lengths));
+            Some(long.transpose()?.map(|texts| LongPair { at, texts }))
+        });
+        // The error is that of the first bad pair, whichever thread met it.
+        let long = packed.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
+        let ids = (0..pairs as u64).map(|pair| [pair; 2]).collect();
+        Ok(Self { fields: fields.to_vec(), strings, lengths, ids, long })
     }
 
     /// Keeps the first `pairs` pairs, and the memory for more.
@@ -145,6 +134,48 @@ impl PairBatch {
     pub fn shape(&self) -> CompareShape {
         streamed_shape(&self.fields, Pairs::Streamed(self.len()))
     }
+}
+
+/// What a `field` makes of the two `texts` of a `pair`.
+#[inline]
+pub(super) fn parse_pair<'a>(field: &Field, pair: usize, texts: [&'a str; 2]) -> Result<[Parsed<'a>; 2]> {
+    match texts.map(|text| parse(field.measure(), text)) {
+        [Ok(left), Ok(right)] => Ok([left, right]),
+        [Err(problem), _] | [_, Err(problem)] => {
+            Err(Error::Input(format!("field `{}` of pair {pair}: {problem}", field.name())))
+        }
+    }
+}
+
+/// Writes two `values` over zeros, or returns their symbols if the stride cannot hold them.
+fn pack(
+    values: [Parsed<'_>; 2],
+    strings: &mut [[u8; STRIDE]; 2],
+    lengths: &mut [u16; 2],
+) -> Option<[Vec<u32>; 2]> {
+    let mut put = |side: usize, bytes: &[u8]| {
+        strings[side][..bytes.len()].copy_from_slice(bytes);
+        lengths[side] = bytes.len() as u16;
+    };
+    let texts = values.each_ref().map(Parsed::text);
+    let plain = |text: &&str| text.len() <= STRIDE && text.bytes().all(|byte| u32::from(byte) < NO_SYMBOL);
+    if texts.iter().all(plain) {
+        for (side, value) in values.iter().enumerate() {
+            match value {
+                Parsed::Number(number) => put(side, &number.to_le_bytes()),
+                _ => put(side, texts[side].as_bytes()),
+            }
+        }
+        return None;
+    }
+    let texts = renumber(texts);
+    if texts.iter().any(|text| text.len() > STRIDE) {
+        return Some(texts);
+    }
+    for (side, text) in texts.iter().enumerate() {
+        put(side, &text.iter().map(|&symbol| symbol as u8).collect::<Vec<_>>());
+    }
+    None
 }
 
 pub(super) fn streamed_shape(fields: &[Field], pairs: Pairs) -> CompareShape {

@@ -2,9 +2,9 @@
 
 use super::{
     CompareShape, Field, PairBatch, Pairs,
-    batch::{renumber, streamed_shape},
+    batch::{parse_pair, renumber, streamed_shape},
     field::check_count,
-    value::{Parsed, parse},
+    value::Parsed,
 };
 use crate::{Error, Result};
 
@@ -76,9 +76,7 @@ impl<'a> PairedRows<'a> {
     #[inline]
     pub fn values(&self, pair: usize, field: usize) -> Result<PairedValues<'a>> {
         let (rule, texts) = (&self.fields[field], self.texts(pair, field));
-        let located = |problem| Error::Input(format!("field `{}` of pair {pair}: {problem}", rule.name()));
-        let [left, right] = texts.map(|text| parse(rule.measure(), text));
-        let values = [left.map_err(located)?, right.map_err(located)?];
+        let values = parse_pair(rule, pair, texts)?;
         Ok(if rule.measure().is_number() {
             PairedValues::Numbers(
                 values.map(|value| if let Parsed::Number(number) = value { Some(number) } else { None }),
@@ -92,13 +90,6 @@ impl<'a> PairedRows<'a> {
 
     /// The same pairs, packed for a device.
     pub fn batch(&self) -> Result<PairBatch> {
-        let (mut batch, mut sides) = (PairBatch::new(self.fields)?, (Vec::<&str>::new(), Vec::<&str>::new()));
-        for pair in 0..self.len() {
-            sides.extend((0..self.fields.len()).map(|field| <(_, _)>::from(self.texts(pair, field))));
-            batch.push([pair as u64; 2], &sides.0, &sides.1)?;
-            sides.0.clear();
-            sides.1.clear();
-        }
-        Ok(batch)
+        PairBatch::of_all(self.fields, self.len(), |pair, field| self.texts(pair, field))
     }
 }

@@ -31,6 +31,13 @@ impl Span {
     pub fn place(&self, cell: usize) -> usize {
         if cell >= self.first { cell - self.first } else { cell + self.whole - self.first }
     }
+
+    /// The places among them of these `cells`: two ranges if the first that is read lies within, or else one.
+    fn places(&self, cells: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let cut = self.first.clamp(cells.start, cells.end);
+        let parts = [cells.start..cut, cut..cells.end].into_iter().filter(|part| !part.is_empty());
+        parts.map(|part| self.place(part.start)..self.place(part.start) + part.len())
+    }
 }
 
 /// The rows and columns of one tile.
@@ -70,15 +77,7 @@ impl Tile {
     /// Where its window lies in the rows of the grid that a call was `given`.
     pub fn reads(&self, given: &Span) -> Vec<Range<usize>> {
         let [rows, columns] = &self.0;
-        // The rows that were given start at `given.first`, so a range that holds that one is in two parts there.
-        let parts = rows.ranges().flat_map(|rows| {
-            let cut = given.first.clamp(rows.start, rows.end);
-            [rows.start..cut, cut..rows.end]
-        });
-        let places = parts
-            .filter(|rows| !rows.is_empty())
-            .map(|rows| given.place(rows.start)..given.place(rows.start) + rows.len());
-        runs(places, columns.ranges(), columns.whole)
+        runs(rows.ranges().flat_map(|rows| given.places(rows)), columns.ranges(), columns.whole)
     }
 
     /// Where its layers lie in that call's answer.

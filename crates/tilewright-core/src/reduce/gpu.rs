@@ -3,7 +3,7 @@
 //! A team of units takes one segment of one line, and leaves a [`Partial`] or adds to its counts. A
 //! segment is short enough that f32 sums do not drift.
 
-use super::{Bins, Partial, ReduceKernel, Reduction};
+use super::{Bins, MAX_BINS, Partial, ReduceKernel, Reduction};
 use crate::{
     Allocation, Device, Kernel, Launch, Limit, Location, Refusal, Result, WorkgroupTuner,
     fit::{Grid, Split},
@@ -43,10 +43,12 @@ impl Teams {
         // Units side by side read cells side by side.
         let most = if job.is_down() { units / lines.clamp(1, 32.min(units)) } else { units };
         let members = len.div_ceil(2 * ReduceKernel::BLOCK).next_power_of_two().min(most);
-        // Segments grow once a thousand cubes fill the device. A row's do not depend on its batch.
+        // Segments grow once a thousand cubes fill the device. A row's do not depend on its batch. Columns make do
+        // with fewer cubes, since each leaves the host many results to join.
         let (count, blocks) = (units / members, len.div_ceil(members * ReduceKernel::BLOCK));
         let cubes = if job.axis == Some(1) { 64 } else { lines.div_ceil(count) };
-        let turns = (blocks * cubes / 1024).clamp(4, MAX_TURNS).min(blocks.max(1));
+        let enough = if job.is_down() { 256 } else { 1024 };
+        let turns = (blocks * cubes / enough).clamp(4, MAX_TURNS).min(blocks.max(1));
         Self { count, members, turns }
     }
 
@@ -89,6 +91,9 @@ pub struct GpuReducePlan {
 }
 
 impl GpuReducePlan {
+    /// The most results that a piece leaves for one line.
+    pub const LINE_BYTES: u64 = 4 * MAX_BINS as u64;
+
     /// Plans for host cells.
     pub fn for_job(job: &Reduction, bins: Option<usize>, device: &Device, budget: u64) -> Result<Self> {
         Self::new(job, bins, Location::Host, device, budget)
@@ -140,6 +145,11 @@ impl GpuReducePlan {
         Limit::Binding.check("a piece", bytes + before, binding)?;
         Limit::Turns.check("a launch", 8 * bytes, device.max_launch_flops())?;
         Limit::Grid.check("a piece", self.cubes(&largest) as u64, Grid::capacity(&device.limits))?;
+        Limit::Binding.check(
+            "the results of a line",
+            4 * self.result_words(&largest) as u64,
+            Self::LINE_BYTES,
+        )?;
         for (_, allocation) in self.allocations() {
             Limit::Binding.check(allocation.name, allocation.bytes, binding.min(HOST_PIECE_BYTES))?;
         }

@@ -23,6 +23,7 @@ pub struct Stats {
 impl Stats {
     /// From the least and greatest cells and their places, the sum, and `moments`: any centre
     /// among the cells, the sum of the differences from it, and the sum of their squares. For backends.
+    #[inline]
     pub fn new(counts: [u64; 2], extremes: [f32; 2], places: [u64; 2], sum: f64, moments: [f64; 3]) -> Self {
         let ([count, missing], [centre, offset, squares]) = (counts, moments);
         match count {
@@ -56,11 +57,13 @@ impl Stats {
     }
 
     /// The mean.
+    #[inline]
     pub fn mean(&self) -> Option<f64> {
         self.some((self.sum / self.count as f64).clamp(self.extremes[0].into(), self.extremes[1].into()))
     }
 
     /// The variance of the population. It is NaN if a cell is infinite.
+    #[inline]
     pub fn variance(&self) -> Option<f64> {
         let count = self.count as f64;
         let variance = ((self.squares - self.offset * self.offset / count) / count).max(0.0);

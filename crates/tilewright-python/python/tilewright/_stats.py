@@ -14,6 +14,8 @@ from ._options import count
 from ._report import Report, recorded
 
 _R = TypeVar("_R")
+# In the extension's order. So many come first and are whole numbers.
+_FIGURES, _WHOLE = ("count", "missing", "argmin", "argmax", "min", "max", "sum", "mean", "variance"), 4
 
 
 @dataclass(frozen=True)
@@ -77,8 +79,9 @@ def reduce(
 
 
 def finished(raw: Raw, shape: tuple[int, ...], report: _R) -> Stats[_R]:
-    figures = _core.figures(raw.lines)
-    shaped = {name: values.reshape(shape) if shape else values.item() for name, values in figures.items()}
+    table = _core.figures(raw.lines).reshape(len(_FIGURES), *shape)
+    whole, real = table[:_WHOLE].view("int64"), table[_WHOLE:].view("float64")
+    shaped = dict(zip(_FIGURES, [*whole, *real] if shape else whole.tolist() + real.tolist(), strict=True))
     if not len(raw.edges):
         return Stats(**shaped, histogram=None, edges=None, report=report)
     histogram = raw.counts.view("int64").reshape(*shape, len(raw.edges) - 1)
