@@ -11,10 +11,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use std::{
     num::NonZeroUsize,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::atomic::{AtomicUsize, Ordering},
     time::Instant,
 };
 use tilewright::{Backend, BackendKind, Device, Profile};
@@ -151,6 +148,14 @@ struct Cell<'a> {
 }
 
 impl Cell<'_> {
+    /// Runs it and prints its row at once, so that a run which is cut short still tells what passed.
+    fn print(self, arguments: &Arguments) -> Result<Tally> {
+        let (Self { job, backend, profile }, (tally, note)) = (self, self.run(arguments)?);
+        let [passed, failed, not_run] = tally;
+        println!("{:<8} {backend:<7} {profile:<28} {passed:>6} {failed:>6} {not_run:>7}  {note}", job.name());
+        Ok(tally)
+    }
+
     /// Its tally, and where it ran or why it did not.
     fn run(self, arguments: &Arguments) -> Result<(Tally, String)> {
         let Self { job, backend, profile } = self;
@@ -211,23 +216,21 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             cells.extend(jobs.iter().map(|&job| Cell { job, backend: named.into(), profile }));
         }
     }
-    // These are not rayon's threads, which the cases themselves need.
-    let (next, results) = (AtomicUsize::new(0), Vec::from_iter(cells.iter().map(|_| OnceLock::new())));
-    let work = || {
-        while let Some((cell, result)) = cells.iter().zip(&results).nth(next.fetch_add(1, Ordering::Relaxed))
-        {
-            result.get_or_init(|| cell.run(arguments));
-        }
-    };
-    std::thread::scope(|scope| (0..arguments.threads.get()).for_each(|_| drop(scope.spawn(work))));
-
     println!("job      backend profile                      passed failed not run");
-    let mut sums = Tally::default();
-    for (Cell { job, backend, profile }, result) in cells.iter().zip(results) {
-        let ([passed, failed, not_run], note) = result.into_inner().context("a cell was not run")??;
-        println!("{:<8} {backend:<7} {profile:<28} {passed:>6} {failed:>6} {not_run:>7}  {note}", job.name());
-        sums = [sums[0] + passed, sums[1] + failed, sums[2] + not_run];
-    }
+    let next = AtomicUsize::new(0);
+    let work = || -> Result<Vec<Tally>> {
+        let own = std::iter::from_fn(|| cells.get(next.fetch_add(1, Ordering::Relaxed)));
+        own.map(|cell| cell.print(arguments)).collect()
+    };
+    // These are not rayon's threads, which the cases themselves need.
+    let tallies = std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..arguments.threads.get()).map(|_| scope.spawn(work)));
+        threads
+            .into_iter()
+            .map(|thread| thread.join().ok().context("a case panicked")?)
+            .collect::<Result<Vec<_>>>()
+    })?;
+    let sums = [0, 1, 2].map(|column| tallies.iter().flatten().map(|tally| tally[column]).sum::<usize>());
     let [passed, failed, not_run] = sums;
     println!("conformance: {passed} passed, {failed} failed, {not_run} skipped");
     ensure!(failed == 0 && passed > 0, "conformance failed");
