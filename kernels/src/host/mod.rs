@@ -5,6 +5,7 @@ mod driver;
 mod jobs;
 mod memory;
 mod runs;
+mod stream;
 mod threads;
 mod transfer;
 mod workspace;

@@ -2,13 +2,15 @@
 //!
 //! Several threads copy into or out of one stage while the device's copy engine works on the other.
 
-use super::{Call, Driver, Order, Region, STAGE_BYTES, STAGES, aside};
+use super::{Call, Driver, Order, Region, STAGE_BYTES, STAGES, aside, stream::stream};
 use rayon::prelude::*;
 use std::time::Instant;
 use tilewright_core::{Result, fit::Split, watch::Stage};
 
 /// Bytes that one thread copies at a time.
 const SLICE_BYTES: usize = 512 << 10;
+/// Bytes that it pads at a time, in its cache.
+const PADDED_BYTES: usize = 4 << 10;
 
 /// Calls `write` on each slice of `bytes`, with its offset, on as many threads as pay.
 fn in_parallel(bytes: &mut [u8], write: impl Fn(usize, &mut [u8]) + Sync) {
@@ -22,9 +24,7 @@ fn in_parallel(bytes: &mut [u8], write: impl Fn(usize, &mut [u8]) + Sync) {
 impl<D: Driver> Call<'_, D> {
     /// Uploads `bytes` to the start of `to`. No queued launch may touch `to`.
     pub fn upload(&mut self, to: Region<'_, D::Memory>, bytes: &[u8]) -> Result<()> {
-        self.upload_with(to.part(0, bytes.len() as u64), |at, out| {
-            out.copy_from_slice(&bytes[at..at + out.len()])
-        })
+        self.upload_with(to.part(0, bytes.len() as u64), |at, out| stream(out, &bytes[at..at + out.len()]))
     }
 
     /// Uploads row-major `values` to the start of `to`, each row padded with zeros to `pitch`.
@@ -40,7 +40,7 @@ impl<D: Driver> Call<'_, D> {
             return self.upload(to, bytes);
         }
         let (width, pitch) = (4 * dim, 4 * pitch);
-        self.upload_with(to.part(0, (values.len() / dim * pitch) as u64), |at, mut out| {
+        let pad = |at: usize, mut out: &mut [u8]| {
             let (mut row, mut column) = (at / pitch, at % pitch);
             while !out.is_empty() {
                 let (line, rest) = out.split_at_mut(out.len().min(pitch - column));
@@ -49,6 +49,13 @@ impl<D: Driver> Call<'_, D> {
                 data.copy_from_slice(&source[..data.len()]);
                 padding.fill(0);
                 (row, column, out) = (row + 1, 0, rest);
+            }
+        };
+        self.upload_with(to.part(0, (values.len() / dim * pitch) as u64), |at, out| {
+            let mut padded = [0; PADDED_BYTES];
+            for (index, out) in out.chunks_mut(PADDED_BYTES).enumerate() {
+                pad(at + index * PADDED_BYTES, &mut padded[..out.len()]);
+                stream(out, &padded[..out.len()]);
             }
         })
     }
