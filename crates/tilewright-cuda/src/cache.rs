@@ -7,6 +7,7 @@
 use crate::{
     Toolkit,
     compile::{Machine, define, fingerprint},
+    failed,
 };
 use std::{io::Write, path::PathBuf};
 use tilewright_core::{Kernel, Result};
@@ -16,38 +17,45 @@ use xxhash_rust::xxh3::xxh3_128;
 ///
 /// The cache is the folder `TILEWRIGHT_CACHE`, or `tilewright` in the user's cache folder.
 pub fn compile_cached(kernel: &Kernel, architecture: u32) -> Result<Machine> {
-    let folder = std::env::var_os("TILEWRIGHT_CACHE").map(PathBuf::from);
-    let folder = folder.or_else(|| Some(dirs::cache_dir()?.join("tilewright")));
     let hash = fingerprint(kernel, define(kernel)?, architecture, Toolkit::get()?.version);
-    let path = folder.map(|folder| folder.join(format!("{}-{hash:032x}", kernel.name())));
-    read_or_build(path, || Ok(crate::compile(kernel, architecture)?.machine))
+    let bytes = kept(kernel.name(), hash, || {
+        let Machine { cubin, shared_bytes } = crate::compile(kernel, architecture)?.machine;
+        Ok([&shared_bytes.to_le_bytes()[..], &cubin].concat())
+    })?;
+    let (shared_bytes, cubin) =
+        bytes.split_first_chunk().ok_or_else(|| failed(format!("{kernel} has no code")))?;
+    Ok(Machine { cubin: cubin.to_vec(), shared_bytes: u32::from_le_bytes(*shared_bytes) })
 }
 
-fn read_or_build(path: Option<PathBuf>, build: impl FnOnce() -> Result<Machine>) -> Result<Machine> {
-    if let Some(machine) = path.as_ref().and_then(|path| decode(&std::fs::read(path).ok()?)) {
-        return Ok(machine);
+/// The entry of this `name` and `hash`, which is built if it is not there.
+pub(crate) fn kept(name: &str, hash: u128, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    let folder = std::env::var_os("TILEWRIGHT_CACHE").map(PathBuf::from);
+    let folder = folder.or_else(|| Some(dirs::cache_dir()?.join("tilewright")));
+    read_or_build(folder.map(|folder| folder.join(format!("{name}-{hash:032x}"))), build)
+}
+
+fn read_or_build(path: Option<PathBuf>, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    if let Some(body) = path.as_ref().and_then(|path| decode(&std::fs::read(path).ok()?)) {
+        return Ok(body);
     }
-    let machine = build()?;
+    let body = build()?;
     path.and_then(|path| {
         let folder = path.parent()?;
         std::fs::create_dir_all(folder).ok()?;
         let mut file = tempfile::NamedTempFile::new_in(folder).ok()?;
-        file.write_all(&encode(&machine)).ok()?;
+        file.write_all(&encode(&body)).ok()?;
         file.persist(&path).ok()
     });
-    Ok(machine)
+    Ok(body)
 }
 
-fn encode(machine: &Machine) -> Vec<u8> {
-    let body = [&machine.shared_bytes.to_le_bytes()[..], &machine.cubin].concat();
-    [&xxh3_128(&body).to_le_bytes()[..], &body].concat()
+fn encode(body: &[u8]) -> Vec<u8> {
+    [&xxh3_128(body).to_le_bytes()[..], body].concat()
 }
 
-fn decode(bytes: &[u8]) -> Option<Machine> {
+fn decode(bytes: &[u8]) -> Option<Vec<u8>> {
     let (checksum, body) = bytes.split_first_chunk()?;
-    let (shared_bytes, cubin) = body.split_first_chunk()?;
-    let intact = u128::from_le_bytes(*checksum) == xxh3_128(body);
-    intact.then(|| Machine { cubin: cubin.to_vec(), shared_bytes: u32::from_le_bytes(*shared_bytes) })
+    (u128::from_le_bytes(*checksum) == xxh3_128(body)).then(|| body.to_vec())
 }
 
 #[cfg(test)]
@@ -57,14 +65,14 @@ mod tests {
     use std::collections::HashSet;
     use tilewright_core::Device;
 
-    fn machine() -> Machine {
-        Machine { cubin: (0..=255).cycle().take(1 << 16).collect(), shared_bytes: 4096 }
+    fn machine() -> Vec<u8> {
+        (0..=255).cycle().take(1 << 16).collect()
     }
 
     #[test]
     fn an_entry_is_built_once_and_read_whole_by_those_who_race_for_it() {
         let folder = tempfile::tempdir().unwrap();
-        let get = |entry: usize, build: fn() -> Result<Machine>| {
+        let get = |entry: usize, build: fn() -> Result<Vec<u8>>| {
             assert_eq!(
                 read_or_build(Some(folder.path().join(format!("new/{entry}"))), build).unwrap(),
                 machine()
@@ -127,7 +135,7 @@ mod tests {
 
     #[test]
     fn only_an_intact_entry_is_read() {
-        let machine = Machine { cubin: (0..100).collect(), shared_bytes: 4096 };
+        let machine = Vec::from_iter(0..100);
         let bytes = encode(&machine);
         assert_eq!(decode(&bytes), Some(machine));
         for at in 0..bytes.len() {

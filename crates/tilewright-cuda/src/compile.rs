@@ -65,7 +65,9 @@ impl Compiled {
 
 /// Builds `kernel` for `sm_{architecture}`. It needs NVRTC and no GPU.
 pub fn compile(kernel: &Kernel, architecture: u32) -> Result<Compiled> {
-    let options = nvrtc_options(architecture).into_iter().chain(Toolkit::get()?.include_options());
+    let toolkit = Toolkit::get()?;
+    toolkit.load()?;
+    let options = nvrtc_options(architecture).into_iter().chain(toolkit.include_options());
     let source = translate(kernel, define(kernel)?).map_err(failed)?;
     let prelude = if source.text.contains("memcpy_async_tx") { BULK_COPY_OVERLOAD } else { "" };
     let text = prelude.to_owned() + &source.text.replace(COUNTED_COMMIT[0], COUNTED_COMMIT[1]);

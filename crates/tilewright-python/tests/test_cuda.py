@@ -228,14 +228,15 @@ def test_ctrl_c_stops_a_job_on_the_device():
 def test_a_second_process_compiles_nothing(tmp_path):
     """A compilation always writes its entry anew."""
 
-    def entries():
+    def entries(loads_nvrtc):
         code = "import tilewright as tw; assert tw.fft([1, 0, 0], backend='cuda').tolist() == [1, 1, 1]"
+        code += f"; assert ('libnvrtc' in open('/proc/self/maps').read()) == {loads_nvrtc}"
         environment = os.environ | {"TILEWRIGHT_CACHE": str(tmp_path)}
         subprocess.run([sys.executable, "-c", code], env=environment, check=True)
         return {entry.name: (entry.stat().st_ino, entry.stat().st_mtime_ns) for entry in tmp_path.iterdir()}
 
-    first = entries()
-    assert first and entries() == first
+    first = entries(loads_nvrtc=True)
+    assert first and entries(loads_nvrtc=False) == first
 
 
 def test_an_axis_of_one_may_have_any_stride(upload):

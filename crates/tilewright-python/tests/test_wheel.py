@@ -52,6 +52,13 @@ def test_the_packages_of_nvidia_are_found_with_no_setting(fresh, tmp_path):
     assert major == "13" and folder.startswith(str(tmp_path))
 
 
+def test_nvrtc_is_loaded_only_the_first_time_that_its_version_is_wanted(fresh, tmp_path):
+    code = f"import os; os.environ['TILEWRIGHT_CACHE'] = {str(tmp_path / 'cache')!r}"
+    code += "; import tilewright._core as core"
+    code += "; print(core.toolkit()[0][0], 'libnvrtc' in open('/proc/self/maps').read())"
+    assert [fresh(code, "numpy", "nvidia-cuda-nvrtc"), fresh(code)] == ["13 True\n", "13 False\n"]
+
+
 def test_it_serves_every_python_and_has_its_types():
     assert "-cp311-abi3-" in WHEEL
     with zipfile.ZipFile(WHEEL) as wheel:
