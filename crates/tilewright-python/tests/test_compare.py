@@ -144,6 +144,8 @@ def test_a_column_compared_twice_keeps_both_levels():
         ({"right": None}, ValueError, "^(?!.*and None).*pairs"),
         ({"left": "ab"}, TypeError, "sequence"),
         ({"left": np.array([["a"], ["b"]])}, TypeError, "sequence"),
+        ({"left": {"a", "b"}}, TypeError, "sequence"),
+        ({"left": {"name": ["a", "b"]}}, TypeError, "map columns to measures"),
         ({"fields": "soundex"}, ValueError, "jaro-winkler"),
         ({"fields": "numeric"}, ValueError, "`a` is not a number"),
         ({"fields": "date"}, ValueError, "`a` is not a date"),

@@ -239,6 +239,12 @@ def test_a_second_process_compiles_nothing(tmp_path):
     assert first and entries(loads_nvrtc=False) == first
 
 
+def test_an_integer_is_missing_only_if_it_equals_nodata(upload):
+    cells = upload(np.array([[9999998, 9999999]], np.int32))
+    assert tw.stats(cells, nodata=9999999).count == 1
+    assert np.isnan(host(tw.raster(cells, "max", size=1, nodata=9999999))).tolist() == [[False, True]]
+
+
 def test_an_axis_of_one_may_have_any_stride(upload):
     states, items = normal(1, 5, 64), normal(300, 64, seed=1)
     found = tw.route(upload(states)[:, -1], upload(items), 3)

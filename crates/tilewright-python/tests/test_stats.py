@@ -71,6 +71,12 @@ def test_a_range_leaves_out_what_is_beyond_it(span):
     assert (found.histogram.tolist(), found.edges.tolist(), found.count) == ([2, 2], [0, 1, 2], 6)
 
 
+def test_lines_whose_results_take_several_transfers_keep_their_places(rng, backend):
+    values = rng.integers(0, 1000, (500_001, 2)).astype("f4")
+    found = tw.stats(values, axis=1, backend=backend)
+    assert_array_equal([found.sum, found.argmax], [values.sum(1), values.argmax(1)])
+
+
 def test_a_variance_survives_a_large_mean(rng, backend):
     values = (1e4 + rng.normal(size=100_000)).astype("f4")
     assert_allclose(tw.stats(values, backend=backend).variance, values.var(dtype=float), rtol=1e-4)
@@ -80,7 +86,8 @@ def test_a_variance_survives_a_large_mean(rng, backend):
     ("given", "error", "message"),
     [
         ({"axis": 1}, ValueError, "axis 1"),
-        ({"axis": 0.5}, TypeError, "integer"),
+        ({"axis": (0, 1)}, TypeError, "axis must be one integer"),
+        ({"bins": [0, 1, 2]}, TypeError, "bins must be one integer"),
         ({"bins": 0}, ValueError, "bins"),
         ({"bins": -1}, ValueError, "bins"),
         ({"bins": 2**40}, ValueError, "bins"),
@@ -88,7 +95,7 @@ def test_a_variance_survives_a_large_mean(rng, backend):
         ({"bins": 2, "range": (1, 0)}, ValueError, "rises"),
         ({"bins": 2, "range": (0, 1, 2)}, ValueError, "2"),
         ({"bins": 2, "values": [0, np.inf]}, ValueError, "give a range"),
-        ({"nodata": "none"}, TypeError, "number"),
+        ({"nodata": "none"}, TypeError, "nodata must be a number"),
     ],
 )
 def test_bad_input_is_named(given, error, message):

@@ -149,6 +149,8 @@ def compare(
     """
     measure = fields if isinstance(fields, str) else None
     if isinstance(fields, str):
+        if type(left) is not list and _tables.is_table(left):
+            raise TypeError(f"for tables, fields must map columns to measures, as in {{'name': {fields!r}}}")
         left, right, fields = {"value": left}, None if right is None else {"value": right}, {"value": fields}
     if pairs is not None or right is None:
         values = Comparer(left, right, fields=fields, backend=backend)(pairs)

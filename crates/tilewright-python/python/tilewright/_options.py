@@ -38,9 +38,15 @@ def as_keywords() -> Iterator[None]:
         raise
 
 
+def whole_number(value: SupportsIndex, name: str) -> int:
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be one integer, not {type(value).__name__}")
+    return operator.index(value)
+
+
 def count(value: SupportsIndex, name: str) -> int:
     """A whole number that the extension can take for a size."""
-    number = operator.index(value)
+    number = whole_number(value, name)
     if not 0 <= number < 2**63:
         raise ValueError(f"{name} cannot be {number}")
     return number

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypedDict, Unpack
 from . import _core
 from ._arrays import Array, take
 from ._engine import Backend, opened, stencil
+from ._nodata import cleared, exact_nodata
 from ._options import as_keywords, words
 from ._report import recorded
 
@@ -52,9 +53,13 @@ class Operation:
     """An operation on grids of one shape. Unlike the extension's job, it can be pickled."""
 
     def __init__(
-        self, operation: str | Sequence[str], shape: tuple[int, ...], options: RasterOptions
+        self, operation: str | Sequence[str], grid: Array, shape: tuple[int, ...], options: RasterOptions
     ) -> None:
         given: dict[str, Any] = dict(options)
+        self.exact_nodata = exact_nodata(grid, given.get("nodata"))
+        """If there is one, the cells must be cleared of it, and the job does not know it."""
+        if self.exact_nodata is not None:
+            del given["nodata"]
         self._shape, self._kernel = shape, stencil(given.pop("kernel", None))
         self._stacked = not isinstance(operation, str) or "," in operation
         names = operation if isinstance(operation, str) else ",".join(operation)
@@ -88,11 +93,11 @@ def raster(
 
     `RasterOptions` lists the options. A 1-D array is one row.
     """
-    library, grid = take(grid)
-    if grid.ndim not in (1, 2):
-        raise ValueError(f"the grid must have 1 or 2 dimensions, and its shape is {tuple(grid.shape)}")
-    chosen = Operation(operation, tuple(grid.shape), options)
-    job = chosen.job()
-    values, ran = job.run(opened(backend, library.device), library.floats(grid))
+    library, cells = take(grid)
+    if cells.ndim not in (1, 2):
+        raise ValueError(f"the grid must have 1 or 2 dimensions, and its shape is {tuple(cells.shape)}")
+    chosen = Operation(operation, grid, tuple(cells.shape), options)
+    job, cells = chosen.job(), cleared(library, cells, chosen.exact_nodata)
+    values, ran = job.run(opened(backend, library.device), library.floats(cells))
     recorded(ran)
     return library.give(library.adopt(values, chosen.shaped(*job.shape)))

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from . import _core
 from ._arrays import Array, take
 from ._engine import Backend, opened
-from ._options import count
+from ._nodata import cleared, exact_nodata
+from ._options import count, whole_number
 from ._report import Report, recorded
 
 _R = TypeVar("_R")
@@ -20,7 +21,8 @@ _FIGURES, _WHOLE = ("count", "missing", "argmin", "argmax", "min", "max", "sum",
 
 @dataclass(frozen=True)
 class Stats(Generic[_R]):
-    """Numbers, or along an axis NumPy arrays of them. Where no value counts, they are NaN, and places -1."""
+    """Numbers, or along an axis NumPy arrays of them. Where no value counts, the sum is 0, the places are
+    -1, and the other figures NaN."""
 
     count: Any
     missing: Any
@@ -59,7 +61,7 @@ def as_matrix(
     """The matrix that is reduced, its axis, and the shape of the answer. A middle axis is moved last."""
     if axis is None:
         return (math.prod(shape[:1]), math.prod(shape[1:])), None, ()
-    axis = normalize_axis_index(axis, len(shape))
+    axis = normalize_axis_index(whole_number(axis, "axis"), len(shape))
     others = shape[:axis] + shape[axis + 1 :]
     size = (shape[axis], math.prod(others))
     return (size, 0 if others else None, others) if axis == 0 else (size[::-1], 1, others)
@@ -67,15 +69,19 @@ def as_matrix(
 
 def reduce(
     values: Array, axis: int | None, nodata: float | None, bins: int | None, range: Any, backend: Backend
-) -> tuple[Raw, Report]:
-    library, values = take(values)
-    size, along, _ = as_matrix(tuple(values.shape), axis)
+) -> tuple[Raw, Report, tuple[int, ...]]:
+    """The reduction, its report, and the shape of its figures."""
+    exact, (library, values) = exact_nodata(values, nodata), take(values)
+    if nodata is not None and not hasattr(nodata, "__float__"):
+        raise TypeError(f"nodata must be a number, not {type(nodata).__name__}")
+    values, nodata = cleared(library, values, exact), nodata if exact is None else None
+    size, along, shape = as_matrix(tuple(values.shape), axis)
     cells = library.floats(library.xp.moveaxis(values, axis, -1) if along == 1 else values)
     if bins is None and range is not None:
         raise ValueError("a range needs bins")
     bins = None if bins is None else count(bins, "bins")
     *raw, ran = _core.stats(opened(backend, library.device), cells, (size, along, nodata), bins, range)
-    return Raw(*raw), recorded(ran)
+    return Raw(*raw), recorded(ran), shape
 
 
 def finished(raw: Raw, shape: tuple[int, ...], report: _R) -> Stats[_R]:
@@ -102,6 +108,5 @@ def stats(
     NaN, masked values and `nodata` are missing. `bins` adds a histogram over `range`, or else from the least
     value to the greatest. The answer is on the host, wherever the values are.
     """
-    values = take(values)[1]
-    raw, report = reduce(values, axis, nodata, bins, range, backend)
-    return finished(raw, as_matrix(tuple(values.shape), axis)[2], report)
+    raw, report, shape = reduce(values, axis, nodata, bins, range, backend)
+    return finished(raw, shape, report)

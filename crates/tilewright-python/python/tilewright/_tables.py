@@ -50,8 +50,10 @@ def _column(name: str, values: Any) -> Any:
     if type(values) is list:
         return name, values
     library = _library(values)
-    if is_table(values) or isinstance(values, str | bytes) or getattr(values, "ndim", 1) != 1:
+    if is_table(values) or isinstance(values, str | bytes | set | frozenset):
         raise TypeError(f"the column {name!r} must be a sequence of values, not {type(values).__name__}")
+    if getattr(values, "ndim", 1) != 1:
+        raise TypeError(f"the column {name!r} must be a sequence of values, not of {values.ndim} dimensions")
     if library == "polars":
         # Arrow's C interface has no form for these.
         own = str(values.dtype) in ("Object", "Null", "Int128", "UInt128")

@@ -12,6 +12,7 @@ from dask.delayed import Delayed
 from .. import _core
 from .._arrays import NUMPY, Array
 from .._engine import Backend, opened
+from .._nodata import cleared
 from .._raster import Operation, RasterOptions
 from .._report import Report
 from .._stats import Raw, Stats, as_matrix, finished, reduce
@@ -26,7 +27,10 @@ def _cut(start: int, end: int, band: Array) -> Array:
 
 
 def _band(operation: Operation, start: int, end: int, backend: Backend, pieces: list[Array]) -> Array:
-    job, cells = operation.job(), [NUMPY.compact(NUMPY.bring(piece)) for piece in pieces]
+    job, cells = (
+        operation.job(),
+        [NUMPY.compact(cleared(NUMPY, NUMPY.bring(piece), operation.exact_nodata)) for piece in pieces],
+    )
     joined = cells[0] if len(cells) == 1 else np.concatenate(cells or [np.empty(0, np.float32)])
     layers, _, columns = job.shape
     values, _ = job.band(opened(backend), joined, start, end)
@@ -48,7 +52,7 @@ def raster(
     grid = in_bands(grid)
     if grid.ndim != 2:
         raise ValueError(f"the grid must have 2 dimensions, and its shape is {grid.shape}")
-    chosen, graph, given = Operation(operation, grid.shape, options), Graph("raster", grid), bands(grid)
+    chosen, graph, given = Operation(operation, grid, grid.shape, options), Graph("raster", grid), bands(grid)
     job, ends = chosen.job(), [end for _, end, _ in given]
     layers, rows, columns = job.shape
     cuts = sorted({0, rows, *(end * rows // max(len(grid), 1) for end in ends)})
@@ -76,7 +80,7 @@ def raster(
 def _reduce(
     axis: int | None, nodata: float | None, bins: int | None, backend: Backend, band: Array, range: Any = None
 ) -> _Part:
-    return reduce(band, axis, nodata, bins, range, backend)
+    return reduce(band, axis, nodata, bins, range, backend)[:2]
 
 
 def _merged(shape: tuple[int, ...], axis: int | None, starts: list[int], parts: list[_Part]) -> Raw:
