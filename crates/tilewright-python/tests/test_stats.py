@@ -86,6 +86,7 @@ def test_a_variance_survives_a_large_mean(rng, backend):
     ("given", "error", "message"),
     [
         ({"axis": 1}, ValueError, "axis 1"),
+        ({"axis": 0.5}, TypeError, "integer"),
         ({"axis": (0, 1)}, TypeError, "axis must be one integer"),
         ({"bins": [0, 1, 2]}, TypeError, "bins must be one integer"),
         ({"bins": 0}, ValueError, "bins"),
